@@ -1,0 +1,1 @@
+"""Find out which PyTorch builds have a bug, by running it."""

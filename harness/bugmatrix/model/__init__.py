@@ -1,0 +1,33 @@
+"""The frozen values that every other part speaks in. Nothing here touches the outside."""
+
+from bugmatrix.model.build import Build, Gpu, Host, Wanted, Wheel
+from bugmatrix.model.cell import EVIDENCE, Cell, Kind, Record, Results, Setup, Verdict
+from bugmatrix.model.digests import digest, text_digest
+from bugmatrix.model.job import Frame, Job, Limits, Observation, Raised
+from bugmatrix.model.repro import Expect, File, Header, Repro
+
+__all__ = [
+    "EVIDENCE",
+    "Build",
+    "Cell",
+    "Expect",
+    "File",
+    "Frame",
+    "Gpu",
+    "Header",
+    "Host",
+    "Job",
+    "Kind",
+    "Limits",
+    "Observation",
+    "Raised",
+    "Record",
+    "Repro",
+    "Results",
+    "Setup",
+    "Verdict",
+    "Wanted",
+    "Wheel",
+    "digest",
+    "text_digest",
+]

@@ -1,0 +1,69 @@
+"""What is stored about a cell, and the verdict that is derived from it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bugmatrix.model.build import Build
+from bugmatrix.model.job import Observation
+from bugmatrix.model.repro import Repro
+
+Kind = Literal["ok", "bug", "flaky", "skip", "error", "broken"]
+EVIDENCE: frozenset[Kind] = frozenset({"ok", "bug", "flaky"})
+
+
+class Verdict(Struct, frozen=True):
+    kind: Kind
+    reason: str | None = None
+    signature: str | None = None
+    counts: dict[str, int] = {}  # runs by kind; empty where nothing ran
+
+
+class Setup(Struct, frozen=True, omit_defaults=True):
+    """Where a cell ran, as the environment itself reported it."""
+
+    runtime: str
+    cpu: str
+    cores: int
+    python: str | None = None  # "3.10.22"
+    version: str | None = None  # torch.__version__
+    cuda: str | None = None
+    git: str | None = None
+    lock: str | None = None  # the text of the lock, in requirements form
+    image: str | None = None
+    base: str | None = None
+    gpus: tuple[str, ...] = ()  # their models
+    driver: str | None = None
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    repro: str
+    case: str | None
+    digest: str  # of the repro
+    key: str  # covers all that went into the run: an equal key needs no new run
+    build: Build
+    hardware: str  # the GPU's model, or "cpu"
+    setup: Setup
+    time: str  # ISO 8601, UTC
+    command: str  # repeats this cell
+    observations: tuple[Observation, ...] = ()
+    timeout: float | None = None
+    unmet: str | None = None  # a stated need that kept it from running
+    broken: str | None = None  # why there was no environment to run it in
+    no_gpu: str | None = None  # why it ran without the GPU that its code asks about
+
+    @property
+    def slot(self) -> tuple[str, str, str, str]:
+        """A cell's place in the table. A newer record for a slot replaces the older."""
+        return self.repro, self.case or "", self.build.label, self.hardware
+
+
+class Cell(Struct, frozen=True):
+    record: Record
+    verdict: Verdict
+    cached: bool = True
+
+
+class Results(Struct, frozen=True):
+    repros: dict[str, Repro]
+    cells: tuple[Cell, ...]

@@ -1,0 +1,62 @@
+"""What a worker is given, and what it gives back. Both are plain data."""
+
+from msgspec import Struct
+
+from bugmatrix.model.repro import File
+
+
+class Limits(Struct, frozen=True):
+    memory: int  # bytes, for all of a job's processes
+    processes: int = 512
+    output: int = 2 << 20  # bytes kept of each stream: half from its start, half from its end
+
+
+class Job(Struct, frozen=True, omit_defaults=True):
+    script: str  # the name in `sources` to run
+    sources: dict[str, str]  # text files to lay out read-only, by name
+    files: tuple[File, ...] = ()  # host files to lay out beside them
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    secrets: tuple[str, ...] = ()  # host variables to pass on; their values are never recorded
+    timeout: float = 120
+    nproc: int | None = None
+    gpus: int = 0
+    network: bool = False
+    fresh: bool = True  # False lets it be forked from a process that has imported torch
+    stop_on: tuple[str, ...] = ()  # an exception that matches ends a job that then hangs
+    startup: str | None = None  # a name in `sources` that each Python of the job runs first
+    collect: tuple[str, ...] = ()  # globs, in the working folder, of text files to bring back
+
+
+class Frame(Struct, frozen=True, array_like=True):
+    file: str  # "/repro/x.py" for the job's own files, "torch/nn/x.py" in site-packages
+    line: int
+    function: str
+    code: str
+
+
+class Raised(Struct, frozen=True, omit_defaults=True):
+    """An exception that nothing caught."""
+
+    type: str  # as a traceback prints it: "KeyError", "_pickle.UnpicklingError"
+    message: str
+    where: str = "main"  # "main", "thread" or "child"
+    bases: tuple[str, ...] = ()  # the names of its base classes, below Exception
+    frames: tuple[Frame, ...] = ()  # the innermost few, outermost first
+    causes: tuple[str, ...] = ()  # "Type: message" of the exceptions that it was raised from
+    rank: int | None = None
+
+
+class Observation(Struct, frozen=True, omit_defaults=True):
+    exit_code: int | None = None  # None after a signal, and when it had to be stopped
+    signal: str | None = None
+    stopped: str | None = None  # "timeout", "exception", "memory", "processes" or "lost"
+    exceptions: tuple[Raised, ...] = ()  # in the order in which they happened
+    child_signals: tuple[str, ...] = ()  # crashes of child processes
+    stdout: str = ""
+    stderr: str = ""
+    truncated: bool = False
+    seconds: float = 0
+    memory: int = 0  # peak resident MiB
+    forked: bool = False
+    collected: dict[str, str] = {}

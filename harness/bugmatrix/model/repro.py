@@ -1,0 +1,59 @@
+"""A script, and what its header says about it."""
+
+from msgspec import Struct
+
+
+class Expect(Struct, frozen=True, omit_defaults=True):
+    """What the bug looks like: any one of these."""
+
+    exceptions: tuple[str, ...] = ()
+    output: tuple[str, ...] = ()
+    signals: tuple[str, ...] = ()
+    hang: bool = False
+
+
+class Header(Struct, frozen=True, omit_defaults=True):
+    title: str | None = None
+    issue: str | None = None
+    expect: Expect | None = None
+    gpus: tuple[int, ...] | None = None  # None: inferred from the code
+    torch: str | None = None
+    timeout: float | None = None
+    env: dict[str, str] = {}
+    args: tuple[str, ...] = ()
+    nproc: int | None = None
+    network: bool = False
+    files: tuple[str, ...] = ()  # globs for files beside the script that the code does not name
+    tags: tuple[str, ...] = ()
+    reported: dict[str, str] = {}  # version -> "bug" or "ok"; a claim, never a measurement
+    workaround: str | None = None
+    dependencies: tuple[str, ...] = ()
+
+
+class File(Struct, frozen=True, omit_defaults=True):
+    """A file that lies beside a script when it runs."""
+
+    name: str  # relative to the script's folder
+    sha256: str
+    path: str = ""  # where this host reads it; empty in stored results
+
+
+class Repro(Struct, frozen=True, omit_defaults=True):
+    name: str
+    source: str  # the whole script, header included
+    digest: str  # covers all that can change a verdict, and so not the title or the tags
+    header: Header = Header()
+    files: tuple[File, ...] = ()
+    origin: str = ""  # what to give `bugmatrix run` to get this repro again
+    mentions_gpu: bool = False  # the code uses a GPU or looks for one
+    fetched: bool = False  # somebody else's code, straight from the network
+
+    @property
+    def cases(self) -> dict[str | None, int]:
+        """The repro's rows: each case's name, and how many GPUs it wants."""
+        counts = self.header.gpus
+        if counts is None:
+            return {None: (self.header.nproc or 1) if self.mentions_gpu else 0}
+        if len(counts) == 1:
+            return {None: counts[0]}
+        return {f"gpus={count}": count for count in counts}
