@@ -1,0 +1,63 @@
+"""Loads the repros that a command names, shows what was made of them, and asks before running."""
+
+import argparse
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from bugmatrix.cli.options import override
+from bugmatrix.errors import InputError
+from bugmatrix.inputs.pasted.differences import differences
+from bugmatrix.inputs.sources import Loaded, load
+from bugmatrix.model import Build
+from bugmatrix.system.text import printable
+
+if TYPE_CHECKING:
+    from bugmatrix.cli.workspace import Workspace
+
+
+def load_repros(
+    arguments: Sequence[str], args: argparse.Namespace, workspace: "Workspace"
+) -> list[Loaded]:
+    found = load(arguments, getattr(args, "command", None) or ())
+    for loaded in found:
+        show(loaded, differences(loaded.report, workspace.host) if loaded.report else ())
+    if any(loaded.repro.fetched for loaded in found) and workspace.runner.runtime.name != "docker":
+        _ask(found, args)
+    return [replace(loaded, repro=override(loaded.repro, args)) for loaded in found]
+
+
+def allow_builds(
+    found: Sequence[Loaded], builds: Sequence[Build], args: argparse.Namespace
+) -> None:
+    """Ask again once the builds are known: an `interpreter` build runs outside any container."""
+    if any(build.interpreter for build in builds):
+        _ask(found, args)
+
+
+def show(loaded: Loaded, unlike: Sequence[str] = ()) -> None:
+    repro = loaded.repro
+    lines = []
+    if loaded.extracted:
+        lines += [f"{repro.name}: the script made from {repro.origin}", ""]
+        lines += [textwrap.indent(repro.source.rstrip(), "    "), ""]
+    lines += [f"{repro.name}: {note}" for note in loaded.notes]
+    lines += [f"{repro.name}: this host differs: {each}" for each in unlike]
+    if lines:
+        print(printable("\n".join(lines)), file=sys.stderr)
+
+
+def _ask(found: Sequence[Loaded], args: argparse.Namespace) -> None:
+    origins = ", ".join(loaded.repro.origin for loaded in found if loaded.repro.fetched)
+    if not origins or args.yes:
+        return
+    risk = f"The code from {origins} would run outside a container, with your files in reach."
+    if not sys.stdin.isatty():
+        raise InputError(f"{risk} Read it, then pass --yes, or use --runtime docker.")
+    print(f"{risk} Run it? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError("Nothing was run.")
+    args.yes = True

@@ -1,0 +1,1 @@
+"""Turns what people paste (reports, notebooks, transcripts, tests) into one plain script."""
