@@ -1,0 +1,71 @@
+"""What experiments between a good and a faulty build showed about the cause of a bug."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bugmatrix.model.build import Build
+
+# confirmed: experiments name Python code. native: they rule the traced Python code out.
+# unconfirmed: they did neither, and there are at most suspects.
+Status = Literal["confirmed", "native", "unconfirmed"]
+
+
+class Place(Struct, frozen=True, omit_defaults=True):
+    """Where a definition stands in one build."""
+
+    file: str  # "torch/storage.py"
+    name: str  # qualified within the file: "TypedStorage._expired"
+    line: int
+    end: int
+    code_url: str | None = None  # None where the build has no public source
+    history_url: str | None = None
+
+
+class Culprit(Struct, frozen=True, omit_defaults=True):
+    """A function, class or variable that differs between the builds."""
+
+    file: str  # as in the faulty build, or in the good one if only that has it
+    name: str
+    diff: str  # unified, from the good build's text to the faulty build's
+    ok: Place | None = None  # None where that build lacks it
+    bug: Place | None = None
+    breaks: bool = False  # part of a set whose faulty code gave the good build the bug
+    cures: bool = False  # part of a set whose good code made the faulty build pass
+    note: str | None = None  # for a suspect, why it is no more than that
+
+
+class NativeCall(Struct, frozen=True, omit_defaults=True):
+    """The call into native code at which the script fails."""
+
+    name: str  # "torch.conv2d"
+    how: str  # "raises", "crashes", "hangs", "warns" or "differs" (in what it returns)
+    file: str  # of the Python code that makes the call
+    line: int
+    code: str = ""
+
+
+class Patch(Struct, frozen=True, omit_defaults=True):
+    """The good code, fitted to the faulty build. Only a verified patch is kept."""
+
+    diff: str  # applies with `patch -p1` in site-packages
+    module: str  # the source of a module that applies it in memory when imported
+    module_name: str
+    passed: tuple[str, ...] = ()  # the other repros that are ok both with and without it
+
+
+class Explanation(Struct, frozen=True, omit_defaults=True):
+    repro: str
+    digest: str  # of the repro: where it differs from today's, this is about an older script
+    ok: Build
+    bug: Build
+    signature: str
+    status: Status
+    summary: str  # a sentence or two for a person
+    time: str  # ISO 8601, UTC
+    runs: int  # of the script
+    culprits: tuple[Culprit, ...] = ()  # confirmed by experiment
+    suspects: tuple[Culprit, ...] = ()  # not confirmed; never to be shown as the cause
+    native_call: NativeCall | None = None
+    patch: Patch | None = None
+    no_patch: str | None = None  # why there is none

@@ -1,0 +1,90 @@
+"""Explanations on disk: `explanations/REPRO/OK_BUG.json` in a results folder.
+
+The patch is also laid out beside its record, as files that a user can apply or import.
+"""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from bugmatrix.errors import HostError, InputError
+from bugmatrix.model.explanation import Explanation
+
+SCHEMA = 1
+FOLDER = "explanations"
+
+
+class _Versioned(msgspec.Struct):
+    schema: int
+
+
+class _Document(_Versioned):
+    explanation: Explanation
+
+
+def load_explanations(folder: Path) -> dict[str, tuple[Explanation, ...]]:
+    """All that the results `folder` holds, by repro name, earliest faulty build first."""
+    found: dict[str, tuple[Explanation, ...]] = {}
+    stored = [_read(path) for path in sorted((folder / FOLDER).glob("*/*.json"))]
+    for explanation in sorted(stored, key=lambda e: (e.bug.released or "", e.ok.released or "")):
+        found[explanation.repro] = (*found.get(explanation.repro, ()), explanation)
+    return found
+
+
+def save_explanation(folder: Path, explanation: Explanation) -> None:
+    """Replaces any earlier explanation of the same repro between the same builds."""
+    record = _beside(folder, explanation, ".json")
+    document = msgspec.json.format(msgspec.json.encode(_Document(SCHEMA, explanation)))
+    try:
+        _write(record, document.decode() + "\n")
+        for stale in _beside(folder, explanation, "").glob("*.py"):
+            stale.unlink()
+        _beside(folder, explanation, ".patch").unlink(missing_ok=True)
+        if explanation.patch:
+            diff, module = patch_paths(folder, explanation)
+            _write(diff, explanation.patch.diff)
+            _write(module, explanation.patch.module)
+    except OSError as error:
+        raise HostError(f"Cannot write {error.filename or record}: {error.strerror}.") from error
+
+
+def patch_paths(folder: Path, explanation: Explanation) -> tuple[Path, Path]:
+    """Where the diff and the fix module of an explanation with a patch are."""
+    assert explanation.patch
+    module = _beside(folder, explanation, "") / f"{explanation.patch.module_name}.py"
+    return _beside(folder, explanation, ".patch"), module
+
+
+def _beside(folder: Path, explanation: Explanation, suffix: str) -> Path:
+    pair = f"ok-{explanation.ok.label}_bug-{explanation.bug.label}"
+    return folder / FOLDER / _safe(explanation.repro) / (_safe(pair) + suffix)
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"[^\w.+-]|^\.", "_", name)
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_name(f".{path.name}.part")
+    part.write_bytes(text.encode())
+    part.replace(path)
+
+
+def _read(path: Path) -> Explanation:
+    try:
+        data = path.read_bytes()
+        schema = msgspec.json.decode(data, type=_Versioned).schema
+        if schema != SCHEMA:
+            raise InputError(
+                f"{path}: its schema is {schema}, and this bugmatrix reads {SCHEMA}. "
+                "Upgrade bugmatrix."
+            )
+        return msgspec.json.decode(data, type=_Document).explanation
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path}: not an explanation: {error}. Delete it and run `bugmatrix explain` again."
+        ) from error
