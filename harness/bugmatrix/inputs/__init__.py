@@ -1,0 +1,1 @@
+"""Matrices and repros, from what people write and paste."""

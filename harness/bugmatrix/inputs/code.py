@@ -1,0 +1,95 @@
+"""What a script's code shows without being run."""
+
+import ast
+import functools
+import glob
+import re
+import warnings
+
+_DEVICE = re.compile(r"cuda(:(\d*|%[ds]|\{.*\}))?|(cpu:gloo,cuda:)?nccl")
+_GPU_NAMES = frozenset(
+    {"cuda", "accelerator", "pin_memory", "DataParallel", "HAS_CUDA", "TEST_CUDA", "HAS_GPU"}
+)
+# These work the same with a GPU and without, so they ask for none.
+_HARMLESS = re.compile(
+    r"\.(version\.cuda|backends\.cuda\..*|cuda\.(manual_seed|manual_seed_all|empty_cache))$"
+)
+
+
+@functools.lru_cache(maxsize=512)
+def nodes(source: str) -> tuple[ast.AST, ...]:
+    """All nodes of the script, the module first. None where this Python cannot parse it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return tuple(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ()
+
+
+def imported_by(node: ast.AST) -> list[str]:
+    """The top-level modules that a statement imports."""
+    if isinstance(node, ast.Import):
+        return [alias.name.partition(".")[0] for alias in node.names]
+    if isinstance(node, ast.ImportFrom) and node.module:
+        return [node.module.partition(".")[0]]
+    return []
+
+
+def imported_modules(source: str) -> set[str]:
+    return {name for node in nodes(source) for name in imported_by(node)}
+
+
+def mentions_gpu(source: str) -> bool:
+    """Whether the script uses a GPU, or looks for one."""
+    if not nodes(source):
+        return "cuda" in source
+    passed: set[ast.AST] = set()
+    for node in nodes(source):  # parents come before their children
+        if node in passed:
+            passed.update(ast.iter_child_nodes(node))
+        elif isinstance(node, ast.Compare):
+            passed.update(n for n in (node.left, *node.comparators) if isinstance(n, ast.Constant))
+        elif isinstance(node, ast.Attribute) and _HARMLESS.search(_dotted(node)):
+            passed.add(node.value)
+        elif _names_gpu(node):
+            return True
+    return False
+
+
+def _names_gpu(node: ast.AST) -> bool:
+    match node:
+        case ast.Attribute(attr=name) | ast.Name(id=("HAS_CUDA" | "TEST_CUDA" | "HAS_GPU") as name):
+            return name in _GPU_NAMES
+        case ast.Constant(value=str(text)):
+            return bool(_DEVICE.fullmatch(text)) or bool(
+                re.fullmatch(r"torch\.cuda\.\w+Tensor", text)
+            )
+        case ast.ImportFrom(module=str(module), names=names):
+            paths = (f"{module}.{alias.name}" for alias in names)
+            return any(re.match(r"torch\.(cuda|nn\..*\bDataParallel)\b", path) for path in paths)
+        case ast.keyword(arg="pin_memory", value=ast.Constant(value=True)):
+            return True
+        case ast.keyword(arg="device", value=ast.Constant(value=int())):
+            return True
+    return False
+
+
+def _dotted(node: ast.expr) -> str:
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return "." + ".".join(reversed(parts))
+
+
+def path_patterns(source: str) -> set[str]:
+    """Strings that may name files, as globs: an f-string's fields become `*`."""
+    found = set()
+    for node in nodes(source):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            found.add(node.value if "*" in node.value else glob.escape(node.value))
+        elif isinstance(node, ast.JoinedStr):
+            parts = (str(p.value) if isinstance(p, ast.Constant) else "*" for p in node.values)
+            found.add(re.sub(r"\*+", "*", "".join(parts)).removeprefix("*/"))
+    # A pattern that is all wildcard would take whatever happens to lie there.
+    return {p for p in found if len(p) < 256 and re.search(r"\w\w", p) and "\n" not in p}

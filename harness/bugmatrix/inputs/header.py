@@ -1,0 +1,238 @@
+"""Reading a repro's PEP 723 header."""
+
+import re
+import signal
+import tomllib
+from collections.abc import Callable
+from typing import Any
+
+from packaging.specifiers import InvalidSpecifier
+from packaging.version import InvalidVersion, Version
+
+from bugmatrix.errors import InputError, did_you_mean
+from bugmatrix.inputs.requirements import checked_requirement
+from bugmatrix.inputs.versions import as_specifier
+from bugmatrix.model import Expect, Header
+
+MAX_TIMEOUT = 7 * 24 * 3600
+_OPENING = re.compile(r"#\s*/// script\s*$")
+_CLOSING = re.compile(r"#\s*///\s*$")
+_EXPECT_KEYS = ("exception", "output", "signal", "hang")
+
+
+def split_header(source: str) -> tuple[str | None, str]:
+    """The header's TOML, and the script without the header."""
+    lines = source.split("\n")
+    span = _span(lines)
+    if span is None or span[1] is None:
+        return None, source
+    first, last = span[0], span[1]
+    toml = "\n".join(line[1:].removeprefix(" ") for line in lines[first + 1 : last])
+    return toml, "\n".join(lines[:first] + lines[last + 1 :])
+
+
+def parse_header(source: str, where: str) -> Header:
+    lines = source.split("\n")
+    span = _span(lines)
+    if span is None:
+        for number, line in enumerate(lines, 1):
+            if re.match(r"#\s*\[tool\.bugmatrix\]\s*$", line):
+                raise InputError(f"{where}:{number}: a header must start with `# /// script`.")
+        return Header()
+    start = span[0] + 1
+    toml, _ = split_header(source)
+    if toml is None:
+        raise InputError(
+            f"{where}:{start}: the header does not end. Each of its lines must start with `#`, "
+            "and the last must be `# ///`."
+        )
+
+    def place(key: str) -> str:
+        pattern = re.compile(rf"""(^\s*|[.\[])["']?{re.escape(key)}["']?\s*[=.\]]""")
+        hits = (n for n, line in enumerate(toml.split("\n"), 1) if pattern.search(line))
+        return f"{where}:{start + next(hits, 0)}"
+
+    try:
+        document = tomllib.loads(toml)
+    except (ValueError, RecursionError) as failure:
+        cause, _, position = str(failure).partition(" (at ")
+        found = re.match(r"line (\d+)", position)
+        number = start + (int(found[1]) if found else toml.count("\n") + 1)
+        hint = " Put a pattern in single quotes." if "Unescaped" in cause else ""
+        raise InputError(f"{where}:{number}: the header is not TOML: {cause}.{hint}") from None
+    values = {}
+    for key, value in _keys(document, place).items():
+        try:
+            values[key] = _READERS[key](value)
+        except ValueError as failure:
+            raise InputError(f"{place(key)}: {key} {failure}") from None
+    for requirement in values.get("dependencies", ()):
+        checked_requirement(requirement, place("dependencies"))
+    return Header(**values)
+
+
+def read_expect(value: object) -> Expect:
+    """Raises ValueError with the rest of a sentence that starts with the key's name."""
+    found: dict[str, list[Any]] = {key: [] for key in _EXPECT_KEYS}
+    for form in value if isinstance(value, list) else [value]:
+        table = {"exception": form} if isinstance(form, str) else form
+        if not isinstance(table, dict):
+            raise ValueError(
+                "must be a pattern, a table such as { signal = 'SIGSEGV' }, or a list."
+            )
+        for key, item in table.items():
+            if key not in found:
+                hint = did_you_mean(key, _EXPECT_KEYS) or " It takes output, signal and hang."
+                raise ValueError(f"has the unknown key {key!r}.{hint}")
+            found[key] += [_flag(item)] if key == "hang" else _texts(item)
+    expect = Expect(
+        exceptions=tuple(map(_pattern, found["exception"])),
+        output=tuple(map(_pattern, found["output"])),
+        signals=tuple(map(_signal, found["signal"])),
+        hang=any(found["hang"]),
+    )
+    if expect == Expect():
+        raise ValueError("names nothing. Leave it out to count any failure as the bug.")
+    return expect
+
+
+def read_timeout(value: object) -> float:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float)
+        or not 0 < value <= MAX_TIMEOUT
+    ):
+        raise ValueError("must be a number of seconds, above 0 and at most a week.")
+    return float(value)
+
+
+def read_env(value: object) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise ValueError('must be a table, such as { TORCH_LOGS = "graph_breaks" }.')
+    for name in value:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise ValueError(f"has {name!r}, which is no variable's name.")
+    return dict(zip(value, _words(list(value.values())), strict=True))
+
+
+def _span(lines: list[str]) -> tuple[int, int | None] | None:
+    first = next((n for n, line in enumerate(lines) if _OPENING.match(line)), None)
+    if first is None:
+        return None
+    for number in range(first + 1, len(lines)):
+        if _CLOSING.match(lines[number]):
+            return first, number
+        if lines[number].strip() and not lines[number].startswith("#"):
+            break
+    return first, None
+
+
+def _keys(document: dict[str, Any], place: Callable[[str], str]) -> dict[str, Any]:
+    for key in document:
+        if key not in ("dependencies", "requires-python", "tool"):
+            hint = (
+                " It belongs under [tool.bugmatrix]."
+                if key in _READERS
+                else did_you_mean(key, ["dependencies", "tool"])
+            )
+            raise InputError(f"{place(key)}: unknown key {key!r}.{hint}")
+    tools = document.get("tool", {})
+    ours = tools.get("bugmatrix", {}) if isinstance(tools, dict) else None
+    if not isinstance(ours, dict):
+        raise InputError(f"{place('tool')}: expected a [tool.bugmatrix] table.")
+    for tool in tools:
+        if tool != "bugmatrix" and (hint := did_you_mean(tool.lower(), ["bugmatrix"])):
+            raise InputError(f"{place(tool)}: unknown table [tool.{tool}].{hint}")
+    for key in ours:
+        if key not in _READERS:
+            hint = did_you_mean(key.lower(), _READERS) or f" The keys are {', '.join(_READERS)}."
+            raise InputError(f"{place(key)}: unknown key {key!r}.{hint}")
+    return {key: document[key] for key in document if key == "dependencies"} | ours
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError(f"must be text in quotes, not {value!r}.")
+    return value
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    return tuple(map(_text, value if isinstance(value, list) else [value]))
+
+
+def _words(value: object) -> tuple[str, ...]:
+    if not isinstance(value, list):
+        raise ValueError('must be a list, such as ["--steps", "3"].')
+    return tuple(str(item) if type(item) is int else _text(item) for item in value)
+
+
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"needs true or false, not {value!r}.")
+    return value
+
+
+def _count(value: object, least: int) -> int:
+    if type(value) is not int or not least <= value <= 256:
+        raise ValueError(f"must be a whole number from {least} to 256, not {value!r}.")
+    return value
+
+
+def _gpus(value: object) -> tuple[int, ...]:
+    counts = value if isinstance(value, list) and value else [value]
+    return tuple(sorted({_count(count, 0) for count in counts}))
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, OverflowError, RecursionError) as failure:
+        raise ValueError(f"has {text!r}, which is no regular expression: {failure}.") from None
+    if not text:
+        raise ValueError("has an empty pattern, which would match anything.")
+    return text
+
+
+def _signal(text: str) -> str:
+    name = "SIG" + text.upper().removeprefix("SIG")
+    if name not in signal.Signals.__members__:
+        hint = did_you_mean(name, signal.Signals.__members__)
+        raise ValueError(f"has {text!r}, which is no signal.{hint}")
+    return signal.Signals[name].name
+
+
+def _range(value: object) -> str:
+    try:
+        return str(as_specifier(_text(value)))
+    except InvalidSpecifier:
+        raise ValueError(f'must be a range such as ">=1.12", not {value!r}.') from None
+
+
+def _reported(value: object) -> dict[str, str]:
+    if not isinstance(value, dict) or any(claim not in ("bug", "ok") for claim in value.values()):
+        raise ValueError('must give "bug" or "ok" for quoted versions, as in { "1.12.0" = "bug" }.')
+    for version in value:
+        try:
+            Version(version)
+        except InvalidVersion:
+            raise ValueError(f"has {version!r}, which is no version.") from None
+    return value
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "title": _text,
+    "issue": _text,
+    "expect": read_expect,
+    "gpus": _gpus,
+    "torch": _range,
+    "timeout": read_timeout,
+    "env": read_env,
+    "args": _words,
+    "nproc": lambda value: _count(value, 1),
+    "network": _flag,
+    "files": _texts,
+    "tags": _texts,
+    "reported": _reported,
+    "workaround": _text,
+    "dependencies": _texts,
+}

@@ -1,0 +1,162 @@
+"""Reading matrix.yaml.
+
+It is read as YAML nodes, never as Python values: each node knows its line, and `1.10` stays text.
+"""
+
+from pathlib import Path
+
+import yaml
+from msgspec.structs import replace
+
+from bugmatrix.errors import InputError, did_you_mean
+from bugmatrix.inputs.requirements import checked_requirement
+from bugmatrix.inputs.versions import parse_spec, python_minor, variant_name
+from bugmatrix.model import Wanted
+
+SCHEMA = 1
+MAX_BYTES = 256 << 10
+MAX_DEPTH = 16
+MAX_ALIASES = 1000
+_SOURCES = ("torch", "wheel", "interpreter")
+_ENTRY_KEYS = (*_SOURCES, "name", "cuda", "variant", "python", "packages")
+
+
+def load_matrix(path: Path) -> list[Wanted]:
+    return _Reader(path).matrix(_compose(path))
+
+
+def _compose(path: Path) -> yaml.Node:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as failure:
+        raise InputError(f"{path}: {failure.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: a matrix may have {MAX_BYTES >> 10} kB at most.")
+    try:
+        _check_shape(data, path)
+        root: yaml.Node | None = yaml.compose(data, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as failure:
+        mark = failure.problem_mark
+        cause = ", ".join(filter(None, (failure.context, failure.problem)))
+        if "'\\t'" in cause:
+            cause += ". YAML takes spaces, not tabs"
+        elif "block scalar" in cause or "scanning a tag" in cause or "undefined alias" in cause:
+            cause += '. Put a range in quotes, as in ">=1.12,<1.13"'
+        raise InputError(f"{path}:{mark.line + 1 if mark else 1}: {cause}.") from None
+    except yaml.reader.ReaderError as failure:
+        line = data[: failure.position].count(b"\n") + 1
+        raise InputError(f"{path}:{line}: this is not UTF-8 text ({failure.reason}).") from None
+    if root is None:
+        raise InputError(f"{path}:1: the file is empty. It needs a list under `versions:`.")
+    return root
+
+
+def _check_shape(data: bytes, path: Path) -> None:
+    depth = aliases = 0
+    for event in yaml.parse(data, yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        aliases += isinstance(event, yaml.AliasEvent)
+        if depth > MAX_DEPTH or aliases > MAX_ALIASES:
+            raise InputError(
+                f"{path}:{event.start_mark.line + 1}: a matrix may nest {MAX_DEPTH} levels deep "
+                f"and use {MAX_ALIASES} aliases at most."
+            )
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def where(self, node: yaml.Node) -> str:
+        return f"{self.path}:{node.start_mark.line + 1}"
+
+    def matrix(self, root: yaml.Node) -> list[Wanted]:
+        keys = self.mapping(root, ("schema", "versions"))
+        if "schema" in keys and (schema := self.text(keys["schema"])) != str(SCHEMA):
+            raise InputError(
+                f"{self.where(keys['schema'])}: this bugmatrix reads schema {SCHEMA}, not {schema}."
+                " Upgrade bugmatrix."
+            )
+        versions = keys.get("versions", root)
+        if versions is root or not versions.value:
+            raise InputError(f"{self.where(versions)}: `versions:` must list at least one version.")
+        return [wanted for node in self.items(versions) for wanted in self.entry(node)]
+
+    def entry(self, node: yaml.Node) -> list[Wanted]:
+        where = self.where(node)
+        if not isinstance(node, yaml.MappingNode):
+            return [self.anchored(wanted) for wanted in parse_spec(self.text(node), where)]
+        keys = self.mapping(node, _ENTRY_KEYS)
+        texts = {key: self.text(value) for key, value in keys.items() if key != "packages"}
+        if sum(key in keys for key in _SOURCES) != 1:
+            raise InputError(
+                f"{where}: an entry needs exactly one of torch, wheel and interpreter."
+            )
+        if "interpreter" in keys and (extra := sorted(set(keys) - {"interpreter", "name"})):
+            raise InputError(
+                f"{where}: an interpreter is used as it is, so it takes no {extra[0]}."
+            )
+        if "cuda" in keys and "variant" in keys:
+            raise InputError(f"{where}: give cuda or variant, not both.")
+        variant = texts.get("cuda") or texts.get("variant")
+        packages = self.items(keys["packages"]) if "packages" in keys else []
+        sources = (
+            parse_spec(texts["torch"], self.where(keys["torch"]))
+            if "torch" in keys
+            else [
+                Wanted(wheel=texts.get("wheel"), interpreter=texts.get("interpreter"), where=where)
+            ]
+        )
+        return [
+            replace(
+                self.anchored(source),
+                name=texts.get("name"),
+                variant=variant_name(variant, where) if variant else source.variant,
+                python=python_minor(texts["python"], where) if "python" in keys else None,
+                packages=tuple(checked_requirement(self.text(p), self.where(p)) for p in packages),
+            )
+            for source in sources
+        ]
+
+    def anchored(self, wanted: Wanted) -> Wanted:
+        """Paths count from the matrix's folder."""
+
+        def anchor(text: str | None) -> str | None:
+            if text is None or "://" in text:
+                return text
+            return str(self.path.absolute().parent / Path(text).expanduser())
+
+        return replace(wanted, wheel=anchor(wanted.wheel), interpreter=anchor(wanted.interpreter))
+
+    def mapping(
+        self, node: yaml.Node, known: tuple[str, ...], depth: int = 0
+    ) -> dict[str, yaml.Node]:
+        if not isinstance(node, yaml.MappingNode) or depth > 4:
+            raise InputError(f"{self.where(node)}: expected keys here, such as `{known[1]}:`.")
+        merged: dict[str, yaml.Node] = {}
+        found: dict[str, yaml.Node] = {}
+        for key, value in node.value:
+            name = self.text(key)
+            if name in found:
+                raise InputError(f"{self.where(key)}: the key {name} stands twice.")
+            if name not in (*known, "<<"):
+                hint = did_you_mean(name.lower(), known) or f" The keys are {', '.join(known)}."
+                raise InputError(f"{self.where(key)}: unknown key {name!r}.{hint}")
+            found[name] = value
+        if "<<" in found:
+            merged = self.mapping(found.pop("<<"), known, depth + 1)
+        return merged | found
+
+    def items(self, node: yaml.Node) -> list[yaml.Node]:
+        return list(node.value) if isinstance(node, yaml.SequenceNode) else [node]
+
+    def text(self, node: yaml.Node) -> str:
+        if not isinstance(node, yaml.ScalarNode):
+            raise InputError(f"{self.where(node)}: expected one value here, not a list or keys.")
+        if not node.tag.startswith("tag:yaml.org"):
+            raise InputError(f'{self.where(node)}: put a range in quotes, as in "!=1.12.0".')
+        if not (text := str(node.value).strip()):
+            raise InputError(f"{self.where(node)}: a value is missing here.")
+        return text

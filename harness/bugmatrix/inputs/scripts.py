@@ -1,0 +1,37 @@
+"""Making a `Repro` of a plain script."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bugmatrix.inputs.code import mentions_gpu
+from bugmatrix.inputs.header import parse_header, split_header
+from bugmatrix.inputs.siblings import find_siblings, module_text
+from bugmatrix.model import Header, Repro, digest
+
+
+def make_repro(
+    name: str, source: str, *, origin: str, folder: Path | None = None, fetched: bool = False
+) -> Repro:
+    """`folder` is where the files beside it are looked for."""
+    header = parse_header(source, origin)
+    files = find_siblings(name, source, header, folder.absolute()) if folder else ()
+    modules = [source, *(module_text(Path(file.path)) for file in files)]
+    repro = Repro(
+        name,
+        source,
+        digest="",
+        files=files,
+        origin=origin,
+        mentions_gpu=any(mentions_gpu(module) for module in modules if module),
+        fetched=fetched,
+    )
+    return with_header(repro, header)
+
+
+def with_header(repro: Repro, header: Header) -> Repro:
+    """The repro with another header, and the digest that goes with that and with its files."""
+    deciding = replace(header, title=None, issue=None, tags=(), reported={}, workaround=None)
+    _, code = split_header(repro.source)
+    files = [(file.name, file.sha256) for file in repro.files]
+    return replace(repro, header=header, digest=digest(code, deciding, files))

@@ -1,0 +1,75 @@
+"""Version specs, as a matrix and `--versions` give them."""
+
+import re
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+from bugmatrix.errors import InputError, did_you_mean
+from bugmatrix.model import Wanted
+
+WORDS = ("latest", "rc", "nightly", "all")
+
+
+def parse_spec(text: str, where: str = "--versions") -> list[Wanted]:
+    """A comma list of versions, words and wheels; or one PEP 440 specifier."""
+    parts = [part.strip() for part in text.split(",") if part.strip()]
+    if not parts:
+        raise InputError(f"{where}: no version is named.")
+    if any(part[0] in "<>=!~" for part in parts):
+        return [Wanted(spec=_specifier(parts, text, where), where=where)]
+    return [_item(part, where) for part in parts]
+
+
+def variant_name(text: str, where: str) -> str | None:
+    """ "11.8" and "cu118" are the variant cu118. None stands for `auto`."""
+    text = text.lower()
+    if text == "auto":
+        return None
+    if text in ("cpu", "pypi") or re.fullmatch(r"cu\d{2,3}", text):
+        return text
+    if found := re.fullmatch(r"(\d{1,2})\.(\d)(\.\d+)?", text):
+        return f"cu{found[1]}{found[2]}"
+    raise InputError(
+        f"{where}: {text!r} is no variant. Give a CUDA version such as 11.8, or cpu, pypi or auto."
+    )
+
+
+def python_minor(text: str, where: str) -> str:
+    if not re.fullmatch(r"3\.([6-9]|[1-9]\d)", text):
+        raise InputError(f"{where}: {text!r} is no Python. Give 3.6 or later, in the form 3.10.")
+    return text
+
+
+def as_specifier(text: str) -> SpecifierSet:
+    """Also reads a bare version or "1.12.*"."""
+    text = text.strip()
+    return SpecifierSet(f"=={text}" if text[:1].isdigit() else text, prereleases=True)
+
+
+def _specifier(parts: list[str], text: str, where: str) -> str:
+    try:
+        return str(SpecifierSet(",".join(parts)))
+    except InvalidSpecifier:
+        raise InputError(
+            f"{where}: {text!r} is neither a list of versions nor one PEP 440 specifier, "
+            "such as '>=1.11,<2.1'."
+        ) from None
+
+
+def _item(text: str, where: str) -> Wanted:
+    if text.partition("#")[0].endswith(".whl"):
+        return Wanted(wheel=text, where=where)
+    if text.lower() in WORDS:
+        return Wanted(spec=text.lower(), where=where)
+    if text.endswith(".*"):
+        return Wanted(spec=_specifier([f"=={text}"], text, where), where=where)
+    try:
+        version = Version(text)
+    except InvalidVersion:
+        raise InputError(
+            f"{where}: {text!r} is no version.{did_you_mean(text, WORDS)}"
+            " Give one such as 1.12.0, a range such as '>=1.11,<2.1', latest, rc, nightly or all."
+        ) from None
+    variant = variant_name(version.local, where) if version.local else None
+    return Wanted(spec=version.public, variant=variant, where=where)

@@ -1,0 +1,1 @@
+"""The doors to the disk, HTTP and the terminal that every other part shares."""
