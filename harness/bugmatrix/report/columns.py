@@ -1,0 +1,93 @@
+"""The table's columns: their order, and how a run of them is named."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from msgspec import Struct
+from packaging.version import InvalidVersion, Version
+
+from bugmatrix.model import Build
+from bugmatrix.report.text import line
+
+FEW = 8
+_CHANNELS = {"nightly": 0, "rc": 1, "release": 2, "custom": 3}
+
+
+class Column(Struct, frozen=True, cache_hash=True):
+    label: str
+    version: str
+    subject: str = "torch"
+    channel: str = "release"
+
+    @classmethod
+    def of(cls, build: Build) -> "Column":
+        return cls(line(build.label), build.version, build.subject, build.channel)
+
+    @property
+    def name(self) -> str:
+        """The label, with its subject where that is not torch."""
+        if self.subject == "torch" or self.subject in self.label:
+            return self.label
+        return f"{line(self.subject)} {self.label}"
+
+    @property
+    def order(self) -> tuple[bool, str, bool, Version, int, str]:
+        """Oldest first, a candidate before its release, and one's own builds at the end."""
+        return (
+            self.subject != "torch",
+            self.subject,
+            self.channel == "custom",
+            number(self.version),
+            _CHANNELS.get(self.channel, len(_CHANNELS)),
+            self.label,
+        )
+
+
+@cache
+def number(version: str) -> Version:
+    """`version` without its +local part. What is no version sorts first."""
+    try:
+        return Version(Version(version).public)
+    except InvalidVersion:
+        return Version("0.dev0")
+
+
+def can_follow(earlier: Column, later: Column) -> bool:
+    """False where the numbers alone show that a release lies between the two."""
+    if earlier.subject != later.subject or {earlier.channel, later.channel} != {"release"}:
+        return False
+    before, after = number(earlier.version), number(later.version)
+    return (after.major, after.minor, after.micro) in {
+        (before.major, before.minor, before.micro),
+        (before.major, before.minor, before.micro + 1),
+        (before.major, before.minor + 1, 0),
+        (before.major + 1, 0, 0),
+    }
+
+
+def runs(chosen: Iterable[Column], columns: Sequence[Column]) -> list[list[Column]]:
+    """`chosen`, split wherever a release between two of them is not among them."""
+    wanted = set(chosen)
+    found: list[list[Column]] = []
+    previous: Column | None = None
+    for column in columns:
+        if column in wanted:
+            if previous in wanted and previous is not None and can_follow(previous, column):
+                found[-1].append(column)
+            else:
+                found.append([column])
+        # A candidate or a nightly does not part the releases around it.
+        if column.channel == "release" or column in wanted:
+            previous = column
+    return found
+
+
+def spans(chosen: Iterable[Column], columns: Sequence[Column]) -> str:
+    """Names for `chosen`: ranges in a large table, and each by itself in a small one."""
+    parts: list[str] = []
+    for run in runs(chosen, columns):
+        if len(run) > 2 and len(columns) > FEW:
+            parts.append(f"{run[0].name}–{run[-1].label}")
+        else:
+            parts.extend(column.name for column in run)
+    return ", ".join(parts)

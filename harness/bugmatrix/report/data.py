@@ -1,0 +1,113 @@
+"""Cells for programs: JSON, as `schema.json` describes it, and CSV."""
+
+import csv
+import io
+import json
+from typing import Any
+
+from bugmatrix.model import Cell, Observation, text_digest
+from bugmatrix.report.grid import Grid
+from bugmatrix.report.text import line
+from bugmatrix.system.text import printable
+
+SCHEMA = 1
+_FIELDS = (
+    *("repro", "case", "version", "build", "hardware", "verdict", "reason", "signature"),
+    *("exit_code", "cached", "title", "issue", "time", "command"),
+)
+
+
+def document(**fields: object) -> str:
+    """One JSON document, as every command prints it."""
+    return json.dumps({"schema": SCHEMA, **fields}, indent=2)
+
+
+def shown(cell: Cell) -> Observation | None:
+    """The run that stands for the cell: the first that failed, else the first."""
+    runs = cell.record.observations
+    failed = (run for run in runs if run.exit_code != 0 or run.exceptions or run.child_signals)
+    return next(failed, runs[0] if runs else None)
+
+
+def cell_json(cell: Cell) -> dict[str, Any]:
+    record, verdict, run = cell.record, cell.verdict, shown(cell)
+    build, setup = record.build, record.setup
+    return {
+        "repro": record.repro,
+        "case": record.case,
+        "version": build.version,
+        "build": build.label,
+        "hardware": record.hardware,
+        "verdict": verdict.kind,
+        "reason": verdict.reason and printable(verdict.reason),
+        "signature": verdict.signature and printable(verdict.signature),
+        "exit_code": run and run.exit_code,
+        "cached": cell.cached,
+        "subject": build.subject,
+        "channel": build.channel,
+        "counts": verdict.counts,
+        "signal": run and run.signal,
+        "seconds": run and run.seconds,
+        "time": record.time,
+        "command": record.command,
+        "log": run
+        and {
+            "stdout": printable(run.stdout),
+            "stderr": printable(run.stderr),
+            "truncated": run.truncated,
+        },
+        "ran": {
+            "repro": record.digest,
+            "wheel": build.wheel and build.wheel.filename,
+            "wheel_sha256": build.wheel and build.wheel.sha256,
+            "lock": setup.lock and text_digest(setup.lock),
+            "python": setup.python or build.python,
+            "variant": build.variant,
+            "version": setup.version,
+            "cuda": setup.cuda,
+            "git": setup.git,
+            "runtime": setup.runtime,
+            "image": setup.image,
+            "base": setup.base,
+            "cpu": setup.cpu,
+            "cores": setup.cores,
+            "gpus": list(setup.gpus),
+            "driver": setup.driver,
+        },
+    }
+
+
+def as_json(grid: Grid) -> str:
+    repros = {row.repro.name: row.repro.header for row in grid.rows}
+    return document(
+        cells=[cell_json(cell) for _, _, cell in grid.cells()],
+        repros={
+            name: {
+                "title": header.title and line(header.title),
+                "issue": header.issue and line(header.issue),
+                "tags": [line(tag) for tag in header.tags],
+                "workaround": header.workaround and printable(header.workaround),
+                "reported": header.reported,
+            }
+            for name, header in repros.items()
+        },
+    )
+
+
+def as_csv(grid: Grid) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_FIELDS)
+    for row, _, cell in grid.cells():
+        header = row.repro.header
+        values = cell_json(cell) | {"title": header.title, "issue": header.issue}
+        writer.writerow(_field(values[name]) for name in _FIELDS)
+    return text.getvalue().rstrip("\n")
+
+
+def _field(value: object) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else json.dumps(value)
+    text = line(value)
+    # A spreadsheet runs a field that starts like a formula. The apostrophe makes it text.
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "＝", "＋", "－", "＠")) else text

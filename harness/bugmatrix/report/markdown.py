@@ -1,0 +1,98 @@
+"""The table as GitHub's Markdown."""
+
+from collections.abc import Iterable, Sequence
+
+from bugmatrix.report import notes
+from bugmatrix.report.columns import FEW, Column, spans
+from bugmatrix.report.grid import FAILING, Grid, Row
+from bugmatrix.report.text import count, issue_url, prose
+
+# More columns than this scroll sideways on GitHub, and the names go out of sight.
+_COLUMNS = 10
+
+
+def render(grid: Grid, level: int = 3) -> str:
+    if not grid.rows:
+        return "No results."
+    groups = [[column] for column in grid.columns]
+    if len(groups) > _COLUMNS:
+        groups = notes.folded(grid)
+    heading = "#" * level
+    if len(groups) <= _COLUMNS:
+        parts = [_by_column(grid, groups), _legend(grid)]
+    else:
+        parts = [_by_row(grid), _legend(grid), f"{heading} Every cell"]
+        size = -(-len(grid.columns) // -(-len(grid.columns) // _COLUMNS))
+        for start in range(0, len(grid.columns), size):
+            block = grid.columns[start : start + size]
+            parts.append(_by_column(grid, [[column] for column in block]))
+    if claims := notes.claims(grid):
+        body = ([prose(text) for text in claim] for claim in claims)
+        parts += [f"{heading} Reported", table(["Repro", "Reported (a claim)", "Measured"], body)]
+    if reasons := _reasons(grid):
+        parts += [f"{heading} Reasons", reasons]
+    return "\n\n".join(parts)
+
+
+def table(headings: Sequence[str], body: Iterable[Sequence[str]]) -> str:
+    """Unpadded, so that one changed cell changes one line of a committed file."""
+    lines = [headings, ["---"] * len(headings), *body]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _by_column(grid: Grid, groups: list[list[Column]]) -> str:
+    headings = ["Repro", *(prose(spans(group, grid.columns)) for group in groups)]
+    return table(headings, ([_name(row), *(_word(row, g[0]) for g in groups)] for row in grid.rows))
+
+
+def _by_row(grid: Grid) -> str:
+    body = []
+    for row in grid.rows:
+        found = notes.by_word(row, grid)
+        failing = [
+            prose(builds) if word == "bug" else f"{prose(builds)} ({word})"
+            for word, builds in found
+            if word.split()[0] in FAILING
+        ]
+        title = prose(row.repro.header.title)
+        ok = prose(dict(found).get("ok"))
+        body.append([_name(row), title, "; ".join(f"**{text}**" for text in failing), ok])
+    return table(["Repro", "Title", "Bug on", "Ok on"], body)
+
+
+def _name(row: Row) -> str:
+    url = issue_url(row.repro.header.issue)
+    name = f"[{prose(row.name)}]({url})" if url else prose(row.name)
+    return name if row.seen_to_fail else f"{name} \\*"
+
+
+def _word(row: Row, column: Column) -> str:
+    if column not in row.cells:
+        return "-"
+    kind, word = row.cells[column].verdict.kind, row.word(column)
+    return f"**{word}**" if kind in FAILING else word if kind == "ok" else f"_{word}_"
+
+
+def _legend(grid: Grid) -> str:
+    size = f"{count(len(grid.rows), 'row')} on {count(len(grid.columns), 'build')}"
+    parts = [f"{size}: {grid.tally()}." if grid.columns else f"{size}."]
+    if len(grid.columns) > FEW:
+        parts.append("A range covers only the builds that ran.")
+    if any(len(row.cells) < len(grid.columns) for row in grid.rows):
+        parts.append("A dash was not run.")
+    if any(row.letters for row in grid.rows):
+        parts.append("Letters tell different failures in one row apart.")
+    text = " ".join(parts)
+    if not all(row.seen_to_fail for row in grid.rows):
+        text += f"\n\n\\* {notes.UNSEEN_NOTE.capitalize()}."
+    return text
+
+
+def _reasons(grid: Grid) -> str:
+    lines = []
+    for heading, found in notes.notes(grid):
+        lines.append(f"- **{prose(heading)}**")
+        for note in found:
+            text = f": {prose(note.text)}" if note.text else ""
+            lines.append(f"  - {note.word} on {prose(note.builds)}{text}")
+    return "\n".join(lines)

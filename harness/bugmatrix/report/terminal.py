@@ -1,0 +1,138 @@
+"""The table for a terminal. It takes the first layout that fits the window."""
+
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+
+from tabulate import tabulate
+
+from bugmatrix.report import notes
+from bugmatrix.report.columns import FEW, Column, runs, spans
+from bugmatrix.report.grid import Grid, Row
+from bugmatrix.report.text import count
+
+Paint = Callable[[str], str]
+
+_STYLES = {"bug": "1;31", "flaky": "1;33", "ok": "32", "error": "35", "broken": "35"}
+_NARROWEST = 30
+
+
+def render(grid: Grid, width: int | None = None, *, colour: bool = False) -> str:
+    if not grid.rows:
+        return "No results."
+    paint = _painted if colour else str
+    width = width and max(width, _NARROWEST)
+    parts = [_table(grid, width, paint), _legend(grid, width), _reasons(grid, width, paint)]
+    return "\n\n".join(part for part in [*parts, _claims(grid, width)] if part)
+
+
+def _painted(word: str) -> str:
+    return f"\x1b[{_STYLES.get(word.split()[0], '2')}m{word}\x1b[0m"
+
+
+def _table(grid: Grid, width: int | None, paint: Paint) -> str:
+    for groups in [[column] for column in grid.columns], notes.folded(grid):
+        if width is None or _widest(_by_column(grid, groups, str)) <= width:
+            return _by_column(grid, groups, paint)
+    return _by_row(grid, width or _NARROWEST, paint)
+
+
+def _by_column(grid: Grid, groups: list[list[Column]], paint: Paint) -> str:
+    headings = ["repro", *(_heading(group, grid) for group in groups)]
+    body = [[_name(row), *(paint(row.word(g[0]) or "-") for g in groups)] for row in grid.rows]
+    return _tabulate(body, headings)
+
+
+def _heading(group: list[Column], grid: Grid) -> str:
+    """Folded columns are stacked. Only releases that follow each other become a range."""
+    lines: list[str] = []
+    ranges = len(grid.columns) > FEW
+    for run in runs(group, grid.columns):
+        names = [column.name for column in run]
+        lines += [names[0], "to", names[-1]] if len(names) > 3 and ranges else names
+    return "\n".join(lines)
+
+
+def _by_row(grid: Grid, width: int, paint: Paint) -> str:
+    """Each row folds by itself, into a line for each verdict."""
+    lines = {row.name: notes.by_word(row, grid) or [("-", "")] for row in grid.rows}
+    words = max(len("verdict  "), *(len(word) for found in lines.values() for word, _ in found))
+    names = max(len("repro  "), *(len(_name(row)) for row in grid.rows))
+    names = min(names, max((width - words - 4) * 3 // 5, len("repro  ")))
+    builds = max(width - words - names - 4, 1)
+    body = []
+    for row in grid.rows:
+        left, right = [], []
+        for word, found in lines[row.name]:
+            wrapped = _wrap(found, builds) or [""]
+            left += [paint(word)] + [""] * (len(wrapped) - 1)
+            right += wrapped
+        body.append(["\n".join(_wrap(_name(row), names)), "\n".join(left), "\n".join(right)])
+    return _tabulate(body, ["repro", "verdict", "builds"])
+
+
+def _legend(grid: Grid, width: int | None) -> str:
+    lines = [f"{count(len(grid.rows), 'row')} on {count(len(grid.columns), 'build')}"]
+    lines[0] += f": {grid.tally()}" if grid.columns else ""
+    if any(len(row.cells) < len(grid.columns) for row in grid.rows):
+        lines.append("- not run")
+    if not all(row.seen_to_fail for row in grid.rows):
+        lines.append(f"* {notes.UNSEEN_NOTE}")
+    if any(row.letters for row in grid.rows):
+        lines.append("A, B: different failures in one row")
+    if len(grid.columns) > FEW:
+        lines.append(f"A range covers only the builds that ran: {_builds(grid)}")
+    return "\n".join(part for text in lines for part in _wrap(text, width, "  "))
+
+
+def _builds(grid: Grid) -> str:
+    if len(grid.columns) <= 16:
+        return ", ".join(column.name for column in grid.columns)
+    return f"{len(grid.columns)} in {spans(grid.columns, grid.columns)}"
+
+
+def _reasons(grid: Grid, width: int | None, paint: Paint) -> str:
+    return "\n".join(
+        text for heading, found in notes.notes(grid) for text in _note(heading, found, width, paint)
+    )
+
+
+def _note(heading: str, found: list[notes.Note], width: int | None, paint: Paint) -> Iterator[str]:
+    yield from _wrap(heading, width)
+    for note in found:
+        text = f"  {note.word} on {note.builds}" + (f": {note.text}" if note.text else "")
+        first, *rest = _wrap(text, width, "      ")
+        yield first.replace(note.word, paint(note.word), 1)
+        yield from rest
+
+
+def _claims(grid: Grid, width: int | None) -> str:
+    found = notes.claims(grid)
+    if not found:
+        return ""
+    table = _tabulate(found, ["repro", "reported (a claim)", "measured"])
+    if width is None or _widest(table) <= width:
+        return table
+    lines = _wrap("Reported: claims, not measurements", width)
+    for name, reported, measured in found:
+        lines += _wrap(f"  {name}: reported {reported} ({measured})", width, "      ")
+    return "\n".join(lines)
+
+
+def _name(row: Row) -> str:
+    return row.name if row.seen_to_fail else f"{row.name} *"
+
+
+def _tabulate(body: Sequence[Sequence[str]], headings: list[str]) -> str:
+    # Read as a number, 1.10 would lose its last digit.
+    table = tabulate(body, headings, disable_numparse=True)
+    return "\n".join(text.rstrip() for text in table.splitlines())
+
+
+def _wrap(text: str, width: int | None, indent: str = "") -> list[str]:
+    if width is None:
+        return [text]
+    return textwrap.wrap(text, width, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _widest(table: str) -> int:
+    return max(map(len, table.splitlines()))

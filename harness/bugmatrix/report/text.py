@@ -1,0 +1,34 @@
+"""Titles, reasons and logs are other people's text. Each form takes them in through here."""
+
+import re
+
+from bugmatrix.system.text import printable
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# GitHub makes links of bare addresses, and notifies whoever @name or #123 points to.
+_AUTOLINK = re.compile(r"(?<=:)(?=//)|(?<=www)(?=\.)|(?<=@)(?=\w)|(?<=#)(?=\d)", re.IGNORECASE)
+_ISSUE = re.compile(r"([\w.-]+/[\w.-]+)#(\d+)", re.ASCII)
+_ADDRESS = re.compile(r"https?://[\w.~:/?#@!$&*+,;=%-]+", re.ASCII)
+
+
+def line(text: str | None) -> str:
+    """`text` on one line, without escape codes."""
+    return " ".join(printable(text or "").split())
+
+
+def prose(text: str | None) -> str:
+    """`text` on one line that Markdown shows as it is, in a table too."""
+    escaped = _MARKUP.sub(r"\\\g<0>", line(text)).translate(_ENTITIES)
+    return _AUTOLINK.sub("&#8203;", escaped)
+
+
+def issue_url(issue: str | None) -> str | None:
+    """Where a header's `issue` leads, if it is `owner/name#123` or a web address."""
+    if found := _ISSUE.fullmatch(issue or ""):
+        return f"https://github.com/{found[1]}/issues/{found[2]}"
+    return issue if _ADDRESS.fullmatch(issue or "") else None
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
