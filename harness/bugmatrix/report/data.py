@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from importlib.resources import files
 from typing import Any
 
 from bugmatrix.model import Cell, Observation, text_digest
@@ -22,6 +23,10 @@ def document(**fields: object) -> str:
     return json.dumps({"schema": SCHEMA, **fields}, indent=2)
 
 
+def schema() -> str:
+    return (files("bugmatrix.report") / "schema.json").read_text(encoding="utf-8")
+
+
 def shown(cell: Cell) -> Observation | None:
     """The run that stands for the cell: the first that failed, else the first."""
     runs = cell.record.observations
@@ -29,7 +34,7 @@ def shown(cell: Cell) -> Observation | None:
     return next(failed, runs[0] if runs else None)
 
 
-def cell_json(cell: Cell) -> dict[str, Any]:
+def cell_json(cell: Cell, *, logs: bool = True) -> dict[str, Any]:
     record, verdict, run = cell.record, cell.verdict, shown(cell)
     build, setup = record.build, record.setup
     return {
@@ -50,12 +55,7 @@ def cell_json(cell: Cell) -> dict[str, Any]:
         "seconds": run and run.seconds,
         "time": record.time,
         "command": record.command,
-        "log": run
-        and {
-            "stdout": printable(run.stdout),
-            "stderr": printable(run.stderr),
-            "truncated": run.truncated,
-        },
+        "log": _log(run) if run and logs else None,
         "ran": {
             "repro": record.digest,
             "wheel": build.wheel and build.wheel.filename,
@@ -77,10 +77,15 @@ def cell_json(cell: Cell) -> dict[str, Any]:
     }
 
 
-def as_json(grid: Grid) -> str:
+def _log(run: Observation) -> dict[str, object]:
+    streams = {"stdout": printable(run.stdout), "stderr": printable(run.stderr)}
+    return {**streams, "truncated": run.truncated}
+
+
+def as_json(grid: Grid, *, logs: bool = True) -> str:
     repros = {row.repro.name: row.repro.header for row in grid.rows}
     return document(
-        cells=[cell_json(cell) for _, _, cell in grid.cells()],
+        cells=[cell_json(cell, logs=logs) for _, _, cell in grid.cells()],
         repros={
             name: {
                 "title": header.title and line(header.title),
@@ -100,7 +105,7 @@ def as_csv(grid: Grid) -> str:
     writer.writerow(_FIELDS)
     for row, _, cell in grid.cells():
         header = row.repro.header
-        values = cell_json(cell) | {"title": header.title, "issue": header.issue}
+        values = cell_json(cell, logs=False) | {"title": header.title, "issue": header.issue}
         writer.writerow(_field(values[name]) for name in _FIELDS)
     return text.getvalue().rstrip("\n")
 

@@ -7,12 +7,20 @@ from string import ascii_uppercase
 
 from msgspec import Struct
 
-from bugmatrix.model import EVIDENCE, Cell, Kind, Repro, Results
+from bugmatrix.model import EVIDENCE, Cell, Kind, Repro, Results, Verdict
 from bugmatrix.report.columns import Column, number
 from bugmatrix.report.text import line
 
 FAILING: frozenset[Kind] = frozenset({"bug", "flaky"})
 KINDS: tuple[Kind, ...] = ("bug", "flaky", "ok", "skip", "error", "broken")
+
+
+def verdict_word(verdict: Verdict) -> str:
+    """Its kind, and for a flaky one how many of its runs failed."""
+    if verdict.kind == "flaky" and (runs := sum(verdict.counts.values())):
+        failures = verdict.counts.get("bug") or runs - verdict.counts.get("ok", 0)
+        return f"flaky {failures}/{runs}"
+    return verdict.kind
 
 
 class Claim(Struct, frozen=True):
@@ -82,10 +90,7 @@ class Row(Struct, frozen=True, dict=True):
         verdict = cell.verdict
         if verdict.kind == "bug" and self.letters:
             return f"bug {self.letters[verdict.signature]}"
-        if verdict.kind == "flaky" and (runs := sum(verdict.counts.values())):
-            failures = verdict.counts.get("bug") or runs - verdict.counts.get("ok", 0)
-            return f"flaky {failures}/{runs}"
-        return verdict.kind
+        return verdict_word(verdict)
 
     @cached_property
     def claims(self) -> list[Claim]:

@@ -1,6 +1,5 @@
 """Cells as JUnit XML: a suite for each build, a case for each row."""
 
-import re
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -8,6 +7,7 @@ from bugmatrix.model import Cell
 from bugmatrix.report.data import shown
 from bugmatrix.report.grid import Grid, Row
 from bugmatrix.report.notes import why
+from bugmatrix.report.text import xml_text
 from bugmatrix.system.text import printable
 
 _OUTCOMES = {
@@ -17,7 +17,6 @@ _OUTCOMES = {
     "error": "error",
     "broken": "error",
 }
-_NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
 def as_junit(grid: Grid) -> str:
@@ -34,8 +33,7 @@ def as_junit(grid: Grid) -> str:
             element.set(name, str(tags[tag]))
         element.set("skipped", str(tags["skipped"]))
     ElementTree.indent(root)
-    text = ElementTree.tostring(root, encoding="unicode")
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{_NOT_XML.sub("", text)}'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{xml_text(root)}'
 
 
 def _case(row: Row, build: str, cell: Cell) -> ElementTree.Element:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from bugmatrix.report import notes
 from bugmatrix.report.columns import FEW, Column, spans
 from bugmatrix.report.grid import FAILING, Grid, Row
-from bugmatrix.report.text import count, issue_url, prose
+from bugmatrix.report.text import issue_url, prose
+from bugmatrix.system.text import plural
 
 # More columns than this scroll sideways on GitHub, and the names go out of sight.
 _COLUMNS = 10
@@ -74,7 +75,7 @@ def _word(row: Row, column: Column) -> str:
 
 
 def _legend(grid: Grid) -> str:
-    size = f"{count(len(grid.rows), 'row')} on {count(len(grid.columns), 'build')}"
+    size = f"{plural(len(grid.rows), 'row')} on {plural(len(grid.columns), 'build')}"
     parts = [f"{size}: {grid.tally()}." if grid.columns else f"{size}."]
     if len(grid.columns) > FEW:
         parts.append("A range covers only the builds that ran.")

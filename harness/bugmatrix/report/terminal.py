@@ -8,7 +8,7 @@ from tabulate import tabulate
 from bugmatrix.report import notes
 from bugmatrix.report.columns import FEW, Column, runs, spans
 from bugmatrix.report.grid import Grid, Row
-from bugmatrix.report.text import count
+from bugmatrix.system.text import plural
 
 Paint = Callable[[str], str]
 
@@ -71,7 +71,7 @@ def _by_row(grid: Grid, width: int, paint: Paint) -> str:
 
 
 def _legend(grid: Grid, width: int | None) -> str:
-    lines = [f"{count(len(grid.rows), 'row')} on {count(len(grid.columns), 'build')}"]
+    lines = [f"{plural(len(grid.rows), 'row')} on {plural(len(grid.columns), 'build')}"]
     lines[0] += f": {grid.tally()}" if grid.columns else ""
     if any(len(row.cells) < len(grid.columns) for row in grid.rows):
         lines.append("- not run")

@@ -1,6 +1,7 @@
 """Titles, reasons and logs are other people's text. Each form takes them in through here."""
 
 import re
+from xml.etree import ElementTree
 
 from bugmatrix.system.text import printable
 
@@ -23,12 +24,18 @@ def prose(text: str | None) -> str:
     return _AUTOLINK.sub("&#8203;", escaped)
 
 
+def xml_text(root: ElementTree.Element) -> str:
+    """ElementTree escapes markup, but lets through two characters that no XML parser takes."""
+    return re.sub("[\ufffe\uffff]", "", ElementTree.tostring(root, encoding="unicode"))
+
+
 def issue_url(issue: str | None) -> str | None:
     """Where a header's `issue` leads, if it is `owner/name#123` or a web address."""
     if found := _ISSUE.fullmatch(issue or ""):
         return f"https://github.com/{found[1]}/issues/{found[2]}"
-    return issue if _ADDRESS.fullmatch(issue or "") else None
+    return web_url(issue)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def web_url(text: str | None) -> str | None:
+    """`text`, if it is safe to link to."""
+    return text if _ADDRESS.fullmatch(text or "") else None

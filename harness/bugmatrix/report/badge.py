@@ -1,0 +1,39 @@
+"""A bug's status as a small SVG picture, for an issue or a README."""
+
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from bugmatrix.report.grid import Row
+from bugmatrix.report.history import status
+from bugmatrix.report.text import line, xml_text
+
+# In the order in which the states outrank each other, among a repro's rows.
+_COLOURS = {"open": "#c0262d", "fixed": "#1a7340", "unseen": "#62666d", "unmeasured": "#62666d"}
+_LETTER, _MARGIN, _LONGEST = 6.4, 7, 48
+
+
+def badge(rows: Sequence[Row]) -> str:
+    """For the rows of one repro. It shows the worst of them, and names it if there are several."""
+    row = min(rows, key=lambda row: list(_COLOURS).index(status(row).state))
+    found = status(row)
+    message = f"{found.text} ({row.qualifier})" if row.qualifier else found.text
+    name = line(row.repro.name)
+    svg = ElementTree.Element("svg", xmlns="http://www.w3.org/2000/svg", height="20", role="img")
+    ElementTree.SubElement(svg, "title").text = f"{name}: {message}"
+    left = 0
+    for text, colour in (name, "#3b3f46"), (message, _COLOURS[found.state]):
+        left += _half(svg, left, text, colour)
+    svg.set("width", str(left))
+    return xml_text(svg) + "\n"
+
+
+def _half(svg: ElementTree.Element, left: int, text: str, colour: str) -> int:
+    text = text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+    length = round(len(text) * _LETTER)
+    width = length + 2 * _MARGIN
+    ElementTree.SubElement(svg, "rect", x=str(left), width=str(width), height="20", fill=colour)
+    style = {"font-family": "Verdana,DejaVu Sans,sans-serif", "font-size": "11", "fill": "#fff"}
+    label = ElementTree.SubElement(svg, "text", style, x=str(left + _MARGIN), y="14")
+    label.set("textLength", str(length))
+    label.text = text
+    return width

@@ -1,0 +1,160 @@
+"""Every file of the site, as a path and its text."""
+
+import json
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from itertools import groupby
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from packaging.version import Version
+
+from bugmatrix.model import Results, text_digest
+from bugmatrix.model.explanation import Explanation
+from bugmatrix.report import data, history, notes, pins, text
+from bugmatrix.report.badge import badge
+from bugmatrix.report.columns import Column, number, spans
+from bugmatrix.report.grid import FAILING, Grid, Row, lay_out
+from bugmatrix.report.site import tiles
+from bugmatrix.report.site.folder import publish
+from bugmatrix.report.site.releases import outlooks
+from bugmatrix.system.text import plural, printable
+
+Explanations = Mapping[str, Sequence[Explanation]]
+
+_ASSETS = ("site.css", "site.js", "grid.js", "icon.svg")
+_STATES = ("open", "fixed", "unseen", "unmeasured")
+_MESSAGES, _MESSAGE_LENGTH = 12, 400
+
+
+def write_site(
+    results: Results,
+    folder: Path,
+    explanations: Explanations | None = None,
+    checked: str | None = None,
+) -> None:
+    """`checked` is when a nightly run last looked for new builds."""
+    publish(_files(lay_out(results), explanations or {}, checked), folder)
+
+
+def _files(grid: Grid, explained: Explanations, checked: str | None) -> Iterator[tuple[str, str]]:
+    bugs = [list(rows) for _, rows in groupby(grid.rows, lambda row: row.repro.name)]
+    bugs.sort(key=lambda rows: min(_prominence(row, grid) for row in rows))
+    templates = _templates(grid, checked)
+    answers = outlooks(grid)
+
+    assets = files("bugmatrix.report") / "assets"
+    for name in _ASSETS:
+        yield f"assets/{name}", (assets / name).read_text(encoding="utf-8")
+    yield ".nojekyll", ""
+    yield "schema.json", data.schema()
+    yield "cells.json", data.as_json(grid, logs=False) + "\n"
+    yield "index.html", templates.get_template("index.html").render(bugs=bugs, outlooks=answers)
+    for outlook in answers:
+        page = templates.get_template("release.html").render(outlook=outlook)
+        yield f"on/{tiles.slug(outlook.column.name)}.html", page
+    releases: dict[str, list[Version]] = {}
+    for column in grid.columns:
+        if column.channel == "release":
+            releases.setdefault(column.subject, []).append(number(column.version))
+    for rows in bugs:
+        yield from _bug_files(rows, explained.get(rows[0].repro.name, ()), releases, templates)
+
+
+def _bug_files(
+    rows: list[Row],
+    explanations: Sequence[Explanation],
+    releases: Mapping[str, list[Version]],
+    templates: Environment,
+) -> Iterator[tuple[str, str]]:
+    attachments: dict[str, str] = {}
+
+    def attach(content: str, name: str | None = None) -> str:
+        """Publish a text beside the page, once however many cells have it, and give its address."""
+        path = f"files/{text_digest(content)}" + (f"/{tiles.slug(name)}" if name else ".txt")
+        attachments[path] = content if name else printable(content)
+        return f"../{path}"
+
+    repro = rows[0].repro
+    advice = [pins.advise(rows, subject, found) for subject, found in releases.items()]
+    page = templates.get_template("bug.html").render(
+        repro=repro, rows=rows, explanations=explanations, advice=advice, attach=attach
+    )
+    yield f"bugs/{tiles.slug(repro.name)}.html", page
+    yield f"badges/{tiles.slug(repro.name)}.svg", badge(rows)
+    yield from attachments.items()
+
+
+def _prominence(row: Row, grid: Grid) -> tuple[int, int, int]:
+    """Open bugs first. Then the most lately fixed, and the most lately begun."""
+    state = _STATES.index(history.status(row).state)
+    if not (found := history.stretches(row)):
+        return state, 0, 0
+    first, last = (grid.columns.index(found[-1].columns[end]) for end in (0, -1))
+    return state, -last, -first
+
+
+def _messages(row: Row) -> str:
+    """What the row's failures say, as JSON, for a pasted error to be matched against."""
+    found: dict[str | None, None] = {}
+    for column in row.where(*FAILING):
+        cell = row.cells[column]
+        found[cell.verdict.signature] = None
+        run = data.shown(cell)
+        if run and run.signal and run.signal in signal.Signals.__members__:
+            found[run.signal] = found[signal.strsignal(signal.Signals[run.signal])] = None
+    messages = [text.line(message)[:_MESSAGE_LENGTH] for message in found if message]
+    return json.dumps(messages[:_MESSAGES])
+
+
+def _heading(column: Column) -> tuple[str, str]:
+    """A narrow column's two lines: "1.12" and ".1". What is no plain release stays whole."""
+    version = number(column.version)
+    minor = f"{version.major}.{version.minor}"
+    if column.name == str(version) and column.channel == "release":
+        return minor, column.name.removeprefix(minor)
+    return column.name, ""
+
+
+def _as_text(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _templates(grid: Grid, checked: str | None) -> Environment:
+    templates = Environment(
+        loader=PackageLoader("bugmatrix.report"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        slug=tiles.slug,
+        plural=plural,
+        issue_url=text.issue_url,
+        web_url=text.web_url,
+        spans=lambda columns: spans(columns, grid.columns),
+        status=history.status,
+        stretches=history.stretches,
+        tiles=lambda row: tiles.tiles(row, grid.columns),
+        fold=tiles.fold,
+        heading=_heading,
+        messages=_messages,
+        notes=lambda row: notes.row_notes(row, grid),
+        reported=notes.reported,
+        shown=data.shown,
+    )
+    templates.globals.update(
+        grid=grid,
+        groups=tiles.groups(grid.columns),
+        roomy=len(grid.columns) <= tiles.ROOMY,
+        subject=grid.columns[0].subject if grid.columns else "torch",
+        hardware=sorted({row.hardware for row in grid.rows}),
+        tags=sorted({tag for row in grid.rows for tag in row.repro.header.tags}),
+        measured=max((cell.record.time for _, _, cell in grid.cells()), default=None),
+        checked=checked,
+    )
+    return templates

@@ -1,0 +1,97 @@
+"""The squares of the site's grid, and the minor versions into which they fold."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from msgspec import Struct
+
+from bugmatrix.model import EVIDENCE, text_digest
+from bugmatrix.report.columns import Column, number
+from bugmatrix.report.grid import KINDS, Row
+from bugmatrix.report.history import inferred
+
+# Up to this many builds there is room to spell each cell out, and nothing folds.
+ROOMY = 12
+_SEGMENTS = 3
+
+
+class Group(Struct, frozen=True):
+    name: str  # "1.12", "2.17 nightly"
+    columns: tuple[Column, ...]
+
+    @property
+    def folds(self) -> bool:
+        return len(self.columns) > 1
+
+
+class Tile(Struct, frozen=True):
+    state: str  # a verdict, "untested", "mixed", or "inferred" or "reported" and a verdict
+    text: str  # what a screen reader or a tooltip says
+    mark: str = ""  # the letter of a signature, or the counts of a flaky cell
+    segments: tuple[str, ...] = ()  # the states within a mixed tile
+
+
+def slug(name: str) -> str:
+    """A name for a file or an anchor, different for each `name`."""
+    if re.fullmatch(r"\w[\w.-]{0,99}", name, re.ASCII):
+        return name
+    plain = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip(".-")[:60]
+    return f"{plain}-{text_digest(name)[:6]}".lstrip("-")
+
+
+def groups(columns: Sequence[Column]) -> list[Group]:
+    if len(columns) <= ROOMY:
+        return [Group(column.name, (column,)) for column in columns]
+    return [Group(name, tuple(members)) for name, members in groupby(columns, _group_name)]
+
+
+def _group_name(column: Column) -> str:
+    if column.channel not in ("release", "nightly"):
+        return column.name
+    version = number(column.version)
+    subject = "" if column.subject == "torch" else f"{column.subject} "
+    channel = " nightly" if column.channel == "nightly" else ""
+    return f"{subject}{version.major}.{version.minor}{channel}"
+
+
+def tiles(row: Row, columns: Sequence[Column]) -> dict[Column, Tile]:
+    guesses = inferred(row, columns)
+    claims = {number(claim.version): claim.reported for claim in row.claims if not claim.measured}
+    found = {}
+    for column in columns:
+        cell = row.cells.get(column)
+        claim = claims.get(number(column.version)) if column.channel == "release" else None
+        if cell and (cell.verdict.kind in EVIDENCE or not claim):
+            word = row.word(column)
+            found[column] = Tile(cell.verdict.kind, word, word.partition(" ")[2])
+        elif claim:
+            here = cell.verdict.kind if cell else "untested"
+            state = "reported-bug" if claim == "bug" else "reported-ok"
+            found[column] = Tile(state, f"{here}, reported {claim}")
+        elif column in guesses:
+            guess = guesses[column]
+            found[column] = Tile(f"inferred-{guess}", f"untested, inferred {guess}")
+        else:
+            found[column] = Tile("untested", "untested")
+    return found
+
+
+def fold(group: Group, found: dict[Column, Tile]) -> Tile:
+    """One tile for a minor version. It takes a verdict only if every build in it has that one."""
+    members = [found[column] for column in group.columns]
+    if len(set(members)) == 1:
+        return members[0]
+    text = ", ".join(f"{column.name} {found[column].text}" for column in group.columns)
+    states = [tile.state for tile in members]
+    if len(set(states)) == 1:
+        return Tile(states[0], text)
+    if len(states) > _SEGMENTS:
+        states = [state for state, _ in groupby(states)]
+    if len(states) > _SEGMENTS:
+        states = sorted(set(states), key=_weight)[:_SEGMENTS]
+    return Tile("mixed", text, segments=tuple(states))
+
+
+def _weight(state: str) -> tuple[int, str]:
+    return next((place for place, kind in enumerate(KINDS) if kind == state), len(KINDS)), state
