@@ -1,0 +1,94 @@
+"""What a search found. Plain values, ready to be shown."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from bugmatrix.bisection.metric import Measure
+from bugmatrix.bisection.rates import Rate
+from bugmatrix.model import Build, Cell, Repro
+
+Status = Literal["found", "changed", "not_reproduced", "inconclusive"]
+Basis = Literal["tested", "inferred", "untested"]
+
+
+class Entry(Struct, frozen=True):
+    """One build of the line."""
+
+    build: Build
+    basis: Basis
+    state: str | None  # a verdict, or the name of an output; None where nothing is known
+    cell: Cell | None = None
+
+
+class Cause(Struct, frozen=True):
+    """What else differs across a boundary, and what running both sides on the same showed."""
+
+    differences: dict[str, tuple[str | None, str | None]]
+    blame: Literal["subject", "environment", "unknown"]
+    culprits: tuple[str, ...] = ()  # differences that are enough by themselves
+    unheld: tuple[str, ...] = ()  # differences that come with the builds and cannot be undone
+    controls: tuple[Cell, ...] = ()
+
+
+class Commits(Struct, frozen=True):
+    url: str
+    on_main: bool  # False: the ends are the builds' own commits
+
+
+class Boundary(Struct, frozen=True):
+    before: Cell
+    after: Cell
+    kind: Literal["came", "went", "changed"]
+    hidden: tuple[Entry, ...] = ()  # the builds between, none of which gave evidence
+    confirmed: bool = False  # both sides were run again
+    confidence: float | None = None  # for a bug that shows only sometimes
+    cause: Cause | None = None
+    commits: Commits | None = None
+
+
+class Affected(Struct, frozen=True):
+    first: Build
+    last: Build
+    ok_before: Build | None
+    ok_after: Build | None
+    signature: str | None
+
+
+class Output(Struct, frozen=True):
+    """One thing that the script prints, or one level of its metric."""
+
+    name: str
+    text: str
+    measure: Measure | None = None
+    differs_at: int = 0  # the first line that sets it apart from the output beside it
+
+
+class Answer(Struct, frozen=True):
+    repro: Repro
+    status: Status
+    entries: tuple[Entry, ...]
+    affected: tuple[Affected, ...] = ()
+    boundaries: tuple[Boundary, ...] = ()
+    outputs: tuple[Output, ...] = ()
+    rate: Rate | None = None
+    notes: tuple[str, ...] = ()
+    complete: bool = True  # False: it was stopped before its end
+
+    @property
+    def tested(self) -> list[Cell]:
+        return [entry.cell for entry in self.entries if entry.cell]
+
+    @property
+    def changes(self) -> list[Boundary]:
+        return [boundary for boundary in self.boundaries if boundary.kind == "changed"]
+
+    @property
+    def pairs(self) -> list[tuple[Build, Build]]:
+        """The passing and the failing build at each end of each range."""
+        return [
+            (ok.record.build, bug.record.build)
+            for each in self.boundaries
+            if each.kind != "changed"
+            for ok, bug in [(each.before, each.after)[:: 1 if each.kind == "came" else -1]]
+        ]

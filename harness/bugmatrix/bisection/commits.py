@@ -1,0 +1,45 @@
+"""The commits that lie between two builds, as a link."""
+
+import os
+import re
+
+from bugmatrix.bisection.answer import Commits
+from bugmatrix.errors import HostError
+from bugmatrix.model import Cell
+from bugmatrix.system.http import Http
+
+REPOSITORY = "pytorch/pytorch"
+_SHA = re.compile(r"\b[0-9a-f]{7,40}\b")
+
+
+def commits_between(before: Cell, after: Cell, http: Http | None) -> Commits | None:
+    """Only for nightlies and one's own builds: between two releases lie thousands."""
+    records = before.record, after.record
+    channels = {record.build.channel for record in records}
+    own = [record.setup.git or "" for record in records]
+    if before.record.build.subject != "torch" or channels not in ({"nightly"}, {"custom"}):
+        return None
+    if not all(map(_SHA.fullmatch, own)) or own[0] == own[1]:
+        return None
+    if channels == {"nightly"} and http:
+        old = main_commit(own[0], http)
+        if old and (new := main_commit(own[1], http)):
+            return Commits(_compare(old, new), on_main=True)
+    return Commits(_compare(*own), on_main=False)
+
+
+def main_commit(nightly: str, http: Http) -> str | None:
+    """A nightly is built from a commit of the nightly branch, whose subject names main's."""
+    api = os.environ.get("GITHUB_API_URL", "https://api.github.com").rstrip("/")
+    token = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    try:
+        response = http.get(f"{api}/repos/{REPOSITORY}/commits/{nightly}", headers, retry=False)
+        subject = str(response.json()["commit"]["message"]).partition("\n")[0]
+    except (HostError, ValueError, KeyError, TypeError):
+        return None
+    return max(_SHA.findall(subject), key=len, default=None)
+
+
+def _compare(old: str, new: str) -> str:
+    return f"https://github.com/{REPOSITORY}/compare/{old}...{new}"

@@ -1,0 +1,145 @@
+"""Is the subject the cause of a boundary? Run both sides on one Python, CUDA and packages."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from bugmatrix.bisection.answer import Cause
+from bugmatrix.model import Build, Cell, Wanted
+
+PYTHON, CUDA = "Python", "CUDA"
+MOST_SUSPECTS = 6  # differences that are tried one at a time
+# Torch is built against one version of each of these, or they against one of torch.
+_TIED = re.compile(r"nvidia-.*|cuda-.*|(pytorch-)?triton|torch(vision|audio)")
+
+
+class Bench(Struct, frozen=True):
+    """How controls are made and read."""
+
+    builds: Callable[[Wanted], Build | None]  # None where there is no such build
+    run: Callable[[Build], Cell]
+    like: Callable[[Cell, Cell], bool | None]  # None where the first gives no evidence
+
+
+class _Setting(Struct, frozen=True):
+    python: str
+    variant: str
+    pins: dict[str, str]
+
+
+def surroundings(cell: Cell) -> dict[str, str]:
+    """All that the cell ran with, but the subject."""
+    build, setup = cell.record.build, cell.record.setup
+    found = {PYTHON: build.python, **_packages(cell)}
+    cuda = setup.cuda or build.cuda
+    return found | ({CUDA: cuda} if cuda and build.subject == "torch" else {})
+
+
+def _packages(cell: Cell) -> dict[str, str]:
+    pins = dict(re.findall(r"^([\w.-]+)==(\S+)", cell.record.setup.lock or "", re.MULTILINE))
+    pins.pop(cell.record.build.subject, None)
+    return pins
+
+
+def differences(before: Cell, after: Cell) -> dict[str, tuple[str | None, str | None]]:
+    old, new = surroundings(before), surroundings(after)
+    pairs = {name: (old.get(name), new.get(name)) for name in old | new}
+    # NVIDIA's dozen libraries are all that "CUDA" means in a wheel.
+    libraries = re.compile(r"nvidia-.*|cuda-.*" if old.get(CUDA) != new.get(CUDA) else "$^")
+    return {n: pair for n, pair in pairs.items() if pair[0] != pair[1] and not libraries.match(n)}
+
+
+def find_cause(before: Cell, after: Cell, bench: Bench) -> Cause:
+    differing = differences(before, after)
+    if not differing:
+        return Cause({}, "subject")
+    controls: list[Cell] = []
+
+    def move(cell: Cell, setting: _Setting) -> Cell | None:
+        own = _setting(cell)
+        same_pins = setting.pins.items() <= own.pins.items()
+        if same_pins and (setting.python, setting.variant) == (own.python, own.variant):
+            return cell
+        build = bench.builds(_wanted(cell.record.build, setting))
+        if build is None or build.unusable:
+            return None
+        controls.append(control := bench.run(build))
+        return None if bench.like(control, cell) is None else control
+
+    for setting in _settings(before, after, bench):
+        new = move(after, setting)
+        old = new and move(before, setting)
+        if not (old and new):
+            continue
+        unheld = tuple(differences(old, new))
+        if old is before and new is after:
+            break
+        blame: Literal["subject", "environment"] = "subject"
+        culprits: tuple[str, ...] = ()
+        if not (bench.like(old, before) and bench.like(new, after)):
+            blame = "environment"
+            flipped, other = (before, after) if bench.like(new, after) else (after, before)
+            held = [name for name in differing if name not in unheld]
+            culprits = tuple(held) if len(held) == 1 else ()
+            for name, alone in _one_at_a_time(flipped, other, held):
+                if (control := move(flipped, alone)) and not bench.like(control, flipped):
+                    culprits += (name,)
+        return Cause(differing, blame, culprits, unheld, tuple(controls))
+    return Cause(differing, "unknown", (), tuple(differing), tuple(controls))
+
+
+def _setting(cell: Cell) -> _Setting:
+    build = cell.record.build
+    pins = {name: version for name, version in _packages(cell).items() if not _TIED.fullmatch(name)}
+    if build.subject != "torch":
+        pins |= {name: version for name, version in _packages(cell).items() if name == "torch"}
+    return _Setting(build.python, build.variant, pins)
+
+
+def _settings(before: Cell, after: Cell, bench: Bench) -> Iterator[_Setting]:
+    """What both sides might share, the most complete first."""
+    old, new = _setting(before), _setting(after)
+    builds = before.record.build, after.record.build
+    if any(build.interpreter for build in builds):
+        return
+
+    def shared(python: str, variant: str) -> bool:
+        bare = _Setting(python, variant, {})
+        found = (bench.builds(_wanted(build, bare)) for build in builds)
+        return all(build and not build.unusable for build in found)
+
+    variants = list(dict.fromkeys((old.variant, new.variant)))
+    pythons = dict.fromkeys((old.python, new.python, *(f"3.{minor}" for minor in range(6, 16))))
+    fitting = ((p, v) for p in pythons for v in variants if shared(p, v))
+    python, variant = next(fitting, (None, None))
+    # A newer release may refuse some older package, and the other way round.
+    numpy = {name: version for name, version in old.pins.items() if name == "numpy"}
+    nearest = (new, old) if python == new.python != old.python else (old, new)
+    tried: list[_Setting] = []
+    for pins in (nearest[0].pins, nearest[1].pins, numpy, {}) if python and variant else ():
+        if (setting := _Setting(python or "", variant or "", pins)) not in tried:
+            tried.append(setting)
+            yield setting
+
+
+def _one_at_a_time(cell: Cell, other: Cell, names: list[str]) -> Iterator[tuple[str, _Setting]]:
+    own, theirs = _setting(cell), _setting(other)
+    likely_first = sorted(names, key=lambda name: name not in (PYTHON, "numpy", CUDA))
+    for name in likely_first[:MOST_SUSPECTS] if len(names) > 1 else ():
+        if name == PYTHON:
+            yield name, _Setting(theirs.python, own.variant, own.pins)
+        elif name == CUDA:
+            yield name, _Setting(own.python, theirs.variant, own.pins)
+        elif name in theirs.pins:
+            yield name, _Setting(own.python, own.variant, own.pins | {name: theirs.pins[name]})
+
+
+def _wanted(build: Build, setting: _Setting) -> Wanted:
+    pins = tuple(f"{name}=={version}" for name, version in sorted(setting.pins.items()))
+    if build.channel == "custom" and build.wheel:
+        return Wanted(wheel=build.wheel.url, python=setting.python, packages=pins)
+    variant = build.variant if setting.variant == "wheel" else setting.variant
+    spec = "rc" if build.channel == "rc" else build.version
+    return Wanted(spec=spec, variant=variant, python=setting.python, packages=pins)

@@ -1,0 +1,79 @@
+"""Runs the planned steps through a prober, until there are none."""
+
+from typing import Protocol
+
+from bugmatrix.bisection.line import line_of
+from bugmatrix.bisection.plan import Planner
+from bugmatrix.bisection.question import Question
+from bugmatrix.bisection.reading import read
+from bugmatrix.model import Build, Cell
+
+
+class Prober(Protocol):
+    def run(self, build: Build, runs: int) -> Cell:
+        """The build's cell, with at least this many runs if it can run at all."""
+
+    def known(self, build: Build) -> bool:
+        """Whether its cell can be had with no run: it is on record, or its needs are unmet."""
+
+    def installed(self, build: Build) -> bool: ...
+
+    def prefetch(self, build: Build) -> None: ...
+
+
+class Search:
+    """`cells` has all that is known at any moment, so an interrupted search can still answer."""
+
+    def __init__(self, question: Question, prober: Prober) -> None:
+        self.question = question
+        self.cells: dict[int, Cell] = {}
+        self.gave_up = False
+        self._prober = prober
+        self._line = line_of(question.builds)
+        self._runs: dict[int, int] = {}
+        self._coming: set[int] = set()
+        self._installed: set[int] = set()
+
+    def run(self) -> None:
+        builds, options = self.question.builds, self.question.options
+        for index, build in enumerate(builds):
+            if self._prober.known(build):
+                self._take(index, options.repeat)
+        self._look_at_cache()
+        while step := (planner := self._planner()).step():
+            new = step.index not in self.cells
+            # An install beside a timed script would be measured along with it.
+            if options.prefetch != "none" and not options.metric:
+                self._prefetch(step.index, planner.upcoming(step.index))
+            self._take(step.index, step.runs)
+            if new:
+                self._look_at_cache()
+        self.gave_up = planner.hopeless()
+
+    def _planner(self) -> Planner:
+        reading = read(self.question, self.cells)
+        return Planner(
+            self.question,
+            self._line,
+            self.cells,
+            self._runs,
+            reading,
+            self._installed,
+            self._coming,
+        )
+
+    def _look_at_cache(self) -> None:
+        builds = enumerate(self.question.builds)
+        self._installed = {index for index, build in builds if self._prober.installed(build)}
+
+    def _prefetch(self, current: int, upcoming: list[int]) -> None:
+        wanted = [i for i in upcoming if i not in self._coming and i not in self._installed]
+        for index in (current, *wanted) if wanted else ():  # the current one must not wait
+            self._coming.add(index)
+            self._prober.prefetch(self.question.builds[index])
+
+    def _take(self, index: int, runs: int) -> None:
+        cell = self._prober.run(self.question.builds[index], runs)
+        self.cells[index] = cell
+        self._runs[index] = max(runs, len(cell.record.observations))
+        self._coming.discard(index)

@@ -1,0 +1,173 @@
+"""The next thing to run: a repeat that settles what was seen, or else a new build."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from msgspec import Struct
+
+from bugmatrix.bisection import metric, rates
+from bugmatrix.bisection.line import Line, boundaries, evidence, stretches
+from bugmatrix.bisection.question import Question
+from bugmatrix.bisection.reading import OK, Cells, Reading, hits, outputs_of, passes, tolerance_of
+from bugmatrix.bisection.search import open_probes
+
+CONFIRMING_RUNS = 5  # on each side, so that a bug that shows only sometimes gives itself away
+OUTPUT_RUNS = 3  # before a difference in output is worth another download
+REPORTED_RUNS = 20  # before a version that was reported as affected is taken to be clean
+LAST_LOOK_RUNS = 15
+BATCH = 8  # runs between two looks at the result
+PATIENCE = 30  # seconds of repeats on one build, where no measured rate asks for more
+LAST_LOOK_PATIENCE = 60  # over all builds
+GIVE_UP = 4  # builds on which the script failed for the same fault of its own
+_OWN_FAULTS = {"SyntaxError", "IndentationError", "NameError", "FileNotFoundError"}
+
+
+class Step(Struct, frozen=True):
+    index: int
+    runs: int  # in all, counting those made already
+
+
+class Planner(Struct, frozen=True):
+    question: Question
+    line: Line
+    cells: Cells
+    runs: Mapping[int, int]  # how many were asked of each tested build
+    reading: Reading
+    installed: Collection[int] = ()
+    coming: Collection[int] = ()  # being downloaded
+
+    def step(self) -> Step | None:
+        """None when the search is done."""
+        if repeat := self._first_unmet(self._repeats()):
+            return repeat
+        if probes := self._probes(self.reading.marks, self.reading.sought):
+            # Taking turns between the two ends gives each download a probe to hide behind.
+            first = next((index for index in probes if index in self.coming), probes[0])
+            return Step(first, self.question.options.repeat)
+        return self._first_unmet(self._last_look())
+
+    def upcoming(self, index: int) -> list[int]:
+        """Builds to download while `index` runs. By default, only those that will be needed."""
+        marks, sought, hints = self.reading.marks, self.reading.sought, self.question.hints
+        if index in marks:
+            return []
+        seen = {mark for mark in marks.values() if mark is not None}
+        clean, faulty = min(seen - sought, default=OK), min(sought, default="bug")
+        if_clean = self._probes(marks | {index: clean}, sought)
+        if_faulty = self._probes(marks | {index: faulty}, sought | {faulty})
+        if self.question.options.prefetch == "both":
+            return list(dict.fromkeys(if_clean[:1] + if_faulty[:1]))
+        if index in hints.bad:
+            return if_faulty[:1]
+        if index in hints.good or not sought:
+            return if_clean[:1]
+        return [other for other in if_clean if other in if_faulty][:1]
+
+    def _probes(self, marks: Mapping[int, str | None], sought: Collection[str]) -> list[int]:
+        if self.hopeless():
+            return []
+        ready = {*self.installed, *self.coming}
+        probes = open_probes(self.line, marks, sought, self.question.hints, ready)
+        if probes or not self.question.options.exhaustive:
+            return probes
+        rest = [index for index in reversed(range(len(self.line))) if index not in marks]
+        return sorted(rest, key=lambda index: index not in ready)[:1]
+
+    def hopeless(self) -> bool:
+        """The script is at fault wherever it ran, so more downloads would not help."""
+        ran = [cell for cell in self.cells.values() if cell.record.observations]
+        if len(ran) < GIVE_UP or self.question.options.exhaustive:
+            return False
+        if (
+            any(cell.verdict.kind != "error" for cell in ran)
+            or len(self.line) - 1 not in self.cells
+        ):
+            return False
+        raised = {
+            tuple((each.type, each.message) for each in cell.record.observations[0].exceptions[:1])
+            for cell in ran
+        }
+        return len(raised) == 1 and any(kind in _OWN_FAULTS for kind, _ in raised.pop())
+
+    def _first_unmet(self, wishes: Iterator[tuple[int, int]]) -> Step | None:
+        for index, runs in wishes:
+            if self.runs[index] < runs:
+                return Step(index, min(runs, self.runs[index] + BATCH))
+        return None
+
+    def _repeats(self) -> Iterator[tuple[int, int]]:
+        if self.question.options.metric:
+            yield from self._steady_metric()
+            return
+        yield from self._reported()
+        yield from self._clear_neighbours()
+        marks, failing = self.reading.marks, self.reading.failing
+        for pair in boundaries(marks):
+            if self._closed(*pair):
+                for index in sorted(pair, key=lambda index: index not in failing):
+                    yield index, self._confirming(index, pair)
+            elif failing.isdisjoint(pair):
+                yield from ((index, self._affordable(index, OUTPUT_RUNS)) for index in pair)
+
+    def _reported(self) -> Iterator[tuple[int, int]]:
+        for index in self.question.hints.bad:
+            if self.reading.marks.get(index) and index not in self.reading.failing:
+                only_prints = self.reading.by_output and not self.question.checks
+                if not (only_prints and any(outputs_of(self.cells[index]))):
+                    yield index, self._affordable(index, REPORTED_RUNS)
+
+    def _clear_neighbours(self) -> Iterator[tuple[int, int]]:
+        """For a bug that shows only sometimes: measure its rate, then repeat as that demands."""
+        rate, marks, failing = self.reading.rate, self.reading.marks, self.reading.failing
+        if rate is None:
+            return
+        if rate.runs < rates.MEASURING_RUNS:
+            mixed = [index for index in sorted(failing) if passes(self.cells[index])]
+            yield max(mixed, key=lambda index: hits(self.cells[index])), rates.MEASURING_RUNS
+        tested = evidence(marks)
+        beside = [index for pair in boundaries(marks) for index in pair]
+        runs = rate.clearing_runs()
+        for index in tested if self.question.options.exhaustive else [*beside, tested[-1]]:
+            if index not in failing:
+                yield index, runs
+
+    def _confirming(self, index: int, pair: tuple[int, int]) -> int:
+        other = sum(pair) - index
+        # Where the failing side is too slow to repeat, as a hang is, the other makes up for it.
+        spare = CONFIRMING_RUNS - self.runs[other] if other in self.reading.failing else 0
+        return self._affordable(index, CONFIRMING_RUNS + 2 * max(spare, 0))
+
+    def _steady_metric(self) -> Iterator[tuple[int, int]]:
+        marks, measures = self.reading.marks, self.reading.measures
+        yield from ((index, metric.FIRST_RUNS) for index in measures)
+        tested = evidence(marks)
+        for pair in zip(tested, tested[1:], strict=False):
+            low, high = pair
+            runs = 0
+            if metric.undecided(measures[low], measures[high], tolerance_of(self.question)):
+                runs = metric.MOST_RUNS
+            elif marks[low] != marks[high] and self._closed(low, high):
+                runs = metric.CONFIRMING_RUNS
+            behind = min(pair, key=lambda index: self.runs[index])
+            yield behind, min(runs, self.runs[behind] + 1)
+
+    def _last_look(self) -> Iterator[tuple[int, int]]:
+        """Repeat the ends of each range; with none, look for a bug that shows only sometimes."""
+        marks, failing = self.reading.marks, self.reading.failing
+        for group in stretches(marks):
+            if group[0] in failing:
+                for index in (group[0], group[-1]):
+                    yield index, self._affordable(index, 2)
+        if failing or boundaries(marks) or self.question.options.metric:
+            return
+        present = [index for index in reversed(evidence(marks)) if index in self.installed]
+        for runs in (OUTPUT_RUNS, LAST_LOOK_RUNS):
+            for index in present:
+                yield index, self._affordable(index, runs, LAST_LOOK_PATIENCE / len(present))
+
+    def _closed(self, low: int, high: int) -> bool:
+        return all(index in self.cells for index in range(low, high))
+
+    def _affordable(self, index: int, runs: int, patience: float = PATIENCE) -> int:
+        made = self.cells[index].record.observations
+        seconds = 0.1 + sum(run.seconds for run in made) / max(len(made), 1)
+        return max(2, min(runs, int(patience / seconds)))

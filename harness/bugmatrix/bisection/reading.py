@@ -1,0 +1,114 @@
+"""Turns cells into marks: a verdict, an output or a metric's level for each tested build."""
+
+import re
+from collections.abc import Mapping
+from difflib import SequenceMatcher
+
+from msgspec import Struct
+
+from bugmatrix.bisection import metric, outputs
+from bugmatrix.bisection.metric import Measure
+from bugmatrix.bisection.question import Question
+from bugmatrix.bisection.rates import Rate, rate_of
+from bugmatrix.model import EVIDENCE, Cell, Observation
+
+Cells = Mapping[int, Cell]
+OK = "ok"
+
+
+class Reading(Struct, frozen=True):
+    marks: dict[int, str | None]
+    sought: frozenset[str] = frozenset()
+    failing: frozenset[int] = frozenset()
+    rate: Rate | None = None
+    by_output: bool = False  # passing builds are told apart by what they print
+    measures: dict[int, Measure] = {}
+
+
+def hits(cell: Cell) -> int:
+    verdict = cell.verdict
+    return verdict.counts.get("bug", int(verdict.kind == "bug")) if verdict.kind in EVIDENCE else 0
+
+
+def passes(cell: Cell) -> int:
+    verdict = cell.verdict
+    return verdict.counts.get("ok", int(verdict.kind == "ok")) if verdict.kind in EVIDENCE else 0
+
+
+def printed(run: Observation) -> str:
+    return "\n".join(text.rstrip("\n") for text in (run.stdout, run.stderr) if text.strip())
+
+
+def outputs_of(cell: Cell) -> list[str]:
+    runs = cell.record.observations
+    return [printed(run) for run in runs if run.exit_code == 0] or [""]
+
+
+def samples_of(cell: Cell, pattern: str) -> list[float]:
+    if cell.verdict.kind not in EVIDENCE:
+        return []
+    found = (metric.read_metric(pattern, printed(run)) for run in cell.record.observations)
+    return [value for value in found if value is not None]
+
+
+def tolerance_of(question: Question) -> float:
+    options = question.options
+    if options.tolerance is not None:
+        return options.tolerance
+    return metric.TOLERANCE if options.metric else outputs.TOLERANCE
+
+
+def read(question: Question, cells: Cells) -> Reading:
+    marks: dict[int, str | None] = dict.fromkeys(cells)
+    if pattern := question.options.metric:
+        samples = {index: samples_of(cell, pattern) for index, cell in cells.items()}
+        measures = metric.measure({index: each for index, each in samples.items() if each})
+        levels = metric.group_levels(measures, tolerance_of(question))
+        marks |= {index: f"level {first}" for index, first in levels.items()}
+        return Reading(marks, _changing(question, marks, levels), measures=measures)
+
+    failing = {index: cell for index, cell in cells.items() if hits(cell)}
+    passing = {i: cell for i, cell in cells.items() if passes(cell) and i not in failing}
+    faults = dict.fromkeys(failing, "bug") if question.expects else _faults(failing)
+    marks |= faults | dict.fromkeys(passing, OK)
+    sought = frozenset(faults.values())
+    reported = any(index in failing for index in question.hints.bad)
+    by_output = question.watches_output and not reported and not (failing and question.checks)
+    if by_output:
+        texts = {index: outputs_of(cell) for index, cell in passing.items()}
+        groups = outputs.group_outputs(texts, tolerance_of(question))
+        marks |= {index: f"output {first}" for index, first in groups.items()}
+        # A script with checks may yet fail somewhere, and that would be the better answer.
+        if not question.checks:
+            sought |= _changing(question, marks, groups)
+    rate = rate_of((hits(cell), hits(cell) + passes(cell)) for cell in failing.values())
+    return Reading(marks, sought, frozenset(failing), rate, by_output)
+
+
+def _changing(
+    question: Question, marks: Mapping[int, str | None], groups: Mapping[int, int]
+) -> frozenset[str]:
+    """Once two builds differ: what the reported build shows, or with no report all of it."""
+    if len(set(groups.values())) < 2:
+        return frozenset()
+    reported = [index for index in question.hints.bad if index in groups]
+    return frozenset(filter(None, (marks[index] for index in reported or groups)))
+
+
+def _faults(failing: Cells) -> dict[int, str]:
+    """With no `expect`, unlike failures are different bugs. A reworded message is not."""
+    known: dict[str, str] = {}
+    marks = {}
+    for index in sorted(failing):
+        signature = re.sub(r"[-+]?\d[\d.e+-]*", "0", failing[index].verdict.signature or "")
+        if signature not in known:
+            alike = (mark for other, mark in known.items() if _reworded(signature, other))
+            known[signature] = next(alike, f"bug {index}")
+        marks[index] = known[signature]
+    return marks
+
+
+def _reworded(one: str, other: str) -> bool:
+    (kind, _, message), (other_kind, _, other_message) = one.partition(":"), other.partition(":")
+    words = SequenceMatcher(None, message.split()[:40], other_message.split()[:40])
+    return kind == other_kind and words.ratio() >= 0.5

@@ -1,0 +1,84 @@
+"""The answer of a search, for programs."""
+
+from typing import Any
+
+from msgspec import to_builtins
+
+from bugmatrix.bisection.answer import Answer, Boundary
+from bugmatrix.model import Build, Cell
+from bugmatrix.report.answer import environment, headline, remarks
+from bugmatrix.report.data import cell_json
+from bugmatrix.report.text import line
+from bugmatrix.system.text import printable
+
+
+def answer_json(answer: Answer) -> dict[str, Any]:
+    return {
+        "status": answer.status,
+        "affected": [
+            {
+                "first": each.first.version,
+                "last": each.last.version,
+                "ok_before": each.ok_before and each.ok_before.version,
+                "ok_after": each.ok_after and each.ok_after.version,
+                "signature": each.signature and printable(each.signature),
+                "builds": {
+                    "first": each.first.label,
+                    "last": each.last.label,
+                    "ok_before": each.ok_before and each.ok_before.label,
+                    "ok_after": each.ok_after and each.ok_after.label,
+                },
+            }
+            for each in answer.affected
+        ],
+        "changes": [_boundary(edge) for edge in answer.changes],
+        "tested": [cell_json(cell) for cell in answer.tested],
+        "summary": headline(answer),
+        "complete": answer.complete,
+        "versions": [
+            {**_named(entry.build), "basis": entry.basis, "state": entry.state}
+            for entry in answer.entries
+        ],
+        "boundaries": [_boundary(edge) for edge in answer.boundaries],
+        "outputs": [
+            {
+                "name": output.name,
+                "text": printable(output.text),
+                "metric": to_builtins(output.measure),
+                "versions": [e.build.version for e in answer.entries if e.state == output.name],
+            }
+            for output in answer.outputs
+        ],
+        "rate": answer.rate and {"hits": answer.rate.hits, "runs": answer.rate.runs},
+        "environment": environment(answer),
+        "notes": [line(remark) for remark in remarks(answer)],
+    }
+
+
+def _named(build: Build) -> dict[str, str]:
+    return {"version": build.version, "build": build.label}
+
+
+def _boundary(edge: Boundary) -> dict[str, Any]:
+    def build(cell: Cell) -> Build:
+        return cell.record.build
+
+    cause = edge.cause
+    return {
+        "before": build(edge.before).version,
+        "after": build(edge.after).version,
+        "builds": {"before": build(edge.before).label, "after": build(edge.after).label},
+        "kind": edge.kind,
+        "between": [entry.build.version for entry in edge.hidden],
+        "confirmed": edge.confirmed,
+        "confidence": edge.confidence,
+        "compare": edge.commits and edge.commits.url,
+        "cause": cause
+        and {
+            "blame": cause.blame,
+            "differences": to_builtins(cause.differences),
+            "culprits": list(cause.culprits),
+            "unheld": list(cause.unheld),
+            "controls": [cell_json(cell) for cell in cause.controls],
+        },
+    }
