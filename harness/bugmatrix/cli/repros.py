@@ -41,9 +41,9 @@ def allow_builds(
 def show(loaded: Loaded, unlike: Sequence[str] = ()) -> None:
     repro = loaded.repro
     lines = []
-    if loaded.extracted:
+    if loaded.shown:
         lines += [f"{repro.name}: the script made from {repro.origin}", ""]
-        lines += [textwrap.indent(repro.source.rstrip(), "    "), ""]
+        lines += [textwrap.indent(loaded.shown.rstrip(), "    "), ""]
     lines += [f"{repro.name}: {note}" for note in loaded.notes]
     lines += [f"{repro.name}: this host differs: {each}" for each in unlike]
     if lines:

@@ -1,0 +1,103 @@
+"""From a report to a draft of its repro."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from bugmatrix.inputs.header import parse_header, split_header
+from bugmatrix.inputs.pasted.assembly import Draft, completed, with_modules
+from bugmatrix.inputs.pasted.choice import Choice, choose
+from bugmatrix.inputs.pasted.failures import expectation
+from bugmatrix.inputs.pasted.fragments import entry_point
+from bugmatrix.inputs.pasted.packages import imported_distributions, merged
+from bugmatrix.inputs.pasted.parts import Part
+from bugmatrix.inputs.pasted.report import read_report
+from bugmatrix.inputs.pasted.sessions import echoed
+from bugmatrix.inputs.pasted.settings import downloads, read_settings
+from bugmatrix.model import Expect, Header
+
+_PRINTS = re.compile(r"\b(?:print|assert\w*|raise)\b")
+_SHOWS_VALUE = re.compile(r"(?m)^\s*(?:Out\[\d+\]: )?[(\[]*(?:tensor\(|torch\.Size|True$|False$)")
+
+
+class Document(Struct, frozen=True):
+    parts: tuple[Part, ...]
+    title: str | None = None
+    issue: str | None = None  # "pytorch/pytorch#80733"
+    date: str | None = None
+
+
+def extract(
+    document: Document, where: str, *, pick: int | None = None, local: Sequence[str] = ()
+) -> Draft:
+    """`local` names the modules that lie beside the report."""
+    parts = document.parts
+    choice = choose(parts, where, pick)
+    own = parse_header(choice.code, where)
+    code = split_header(choice.code)[1]
+    settings = read_settings(parts, code, choice.file)
+    notes = [*choice.notes, *settings.notes]
+    prose = "\n".join(
+        [document.title or "", *(part.text for part in parts if part.kind == "prose")]
+    )
+    expect = _expect(choice, prose)
+    if function := entry_point(code):
+        code += f'\n\n\nif __name__ == "__main__":\n    {function}()'
+        notes.append(f"added a call of {function}(), which nothing called")
+    elif not expect and not _PRINTS.search(code) and any(map(_SHOWS_VALUE.search, choice.logs)):
+        code = echoed(code)
+    modules = list(choice.modules.values())
+    if fetches := next(filter(None, map(downloads, [code, *modules])), None):
+        notes.append(f"gave it the network, since {fetches} downloads")
+    whole = "\n".join(part.text for part in parts if part.kind != "code")
+    report = read_report(whole, prose, settings.installed, document.date)
+    local = [*local, *(name.removesuffix(".py") for name in choice.modules)]
+    inferred = replace(
+        settings.header,
+        title=document.title or _title(parts),
+        issue=document.issue,
+        expect=expect,
+        network=bool(fetches),
+        reported=report.claims if report else {},
+        dependencies=merged(
+            settings.header.dependencies,
+            *(imported_distributions(module, local) for module in modules),
+        ),
+    )
+    draft = Draft(code, _under(own, inferred), tuple(notes), report, shown=code)
+    draft = completed(draft, local=local, selection=settings.selection)
+    if not choice.modules:
+        return draft
+    return replace(
+        draft,
+        code=with_modules(draft.code, choice.modules),
+        shown=with_modules(draft.shown, choice.modules),
+    )
+
+
+def _expect(choice: Choice, prose: str) -> Expect | None:
+    about_warnings = bool(re.search(r"(?i)(?<![a-z])warn", prose))
+    expect = expectation(choice.logs, warnings=about_warnings)
+    if expect is None:
+        return expectation(re.findall(r"(?m)#.*$", choice.code))
+    # The log may be of the program that the repro was cut from, while the repro checks for itself.
+    checks = not choice.followed and re.search(r"(?m)^\s*assert |\bassert_\w+\(", choice.code)
+    if checks and not any(pattern.startswith("AssertionError") for pattern in expect.exceptions):
+        return replace(expect, exceptions=(*expect.exceptions, r"AssertionError\b"))
+    return expect
+
+
+def _title(parts: Sequence[Part]) -> str | None:
+    first = parts[0].text.lstrip() if parts and parts[0].kind == "prose" else ""
+    found = re.match(r"# +(\S.{0,200})", first)
+    return found[1].strip() if found else None
+
+
+def _under(own: Header, inferred: Header) -> Header:
+    """A header that the pasted script has outranks what the report around it suggests."""
+    plain = asdict(Header())
+    stated = {key: value for key, value in asdict(own).items() if value != plain[key]}
+    stated["dependencies"] = merged(own.dependencies, inferred.dependencies)
+    return replace(inferred, **stated)

@@ -1,0 +1,145 @@
+"""Making an `expect` of the failure that a report's logs show."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+from bugmatrix.model import Expect
+
+_PREFIX = re.compile(
+    r"(?:\[(?:rank|default) ?\d+\]:? ?|[EW]\d{4} [^\]]{1,200}\] |E {2,}|[>#*`]+ ?|//|\s+"
+    r"|(?i:output|error|result|raises|throws|fails with|gives):? +)*+"
+)
+_TYPE = r"(?:[A-Za-z_]\w*\.)*+(?P<type>(?=[A-Z_])\w*+)"
+_NAMED = re.compile(rf"{_TYPE}(?:: *(?P<message>.*)|\s*$)")
+_EXCEPTION = re.compile(r"\w(?:Error|Exception)$|^(?:Exception|StopIteration|Unsupported)$")
+_WRAPPER = re.compile(
+    r"ChildFailedError|ProcessRaisedException|ProcessExitedException|KeyboardInterrupt"
+    r"|SignalException|\w+: Caught \w+ in |\w+: backend=\S+ raised:$|\w+: \w+ raised \w+:$"
+    r"|\w+: The following operation failed in the TorchScript"
+)
+_CHAINED = re.compile(r"During handling of the above|The above exception was the direct cause")
+_WARNING = re.compile(r"\b([A-Z]\w*Warning): (.+)")
+_SIGNALS = {
+    r"[Ss]egmentation [Ff]ault|\bSIGSEGV\b|exit code 139\b": ("SIGSEGV",),
+    r"[Ff]loating point exception|\bSIGFPE\b": ("SIGFPE",),
+    r"[Bb]us error|\bSIGBUS\b": ("SIGBUS",),
+    r"[Ii]llegal (?:hardware )?instruction(?! was)|\bSIGILL\b": ("SIGILL",),
+    r"^Aborted\b|\bSIGABRT\b|terminate called|Abort trap|\d +abort ": ("SIGABRT",),
+    # A damaged heap ends in whichever comes first.
+    r"double free|free\(\): |malloc\(\): |corrupted (?:size|double)": ("SIGABRT", "SIGSEGV"),
+}
+# What differs between two hosts or two releases in one and the same message.
+_VARYING = re.compile(
+    r"""(?P<any>["']?(?:[A-Za-z]:|\.{0,2}|[\w.-]+)[/\\][\w.+-]+[/\\][^\s"',]*["']?"""
+    r"""|0x[0-9a-fA-F]+|[^\x20-\x7e]+)"""
+    r"""|(?P<number>(?<![A-Za-z_\d])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)"""
+)
+_END = re.compile(
+    r"(?<=[a-z)'\"`\]])[.!?](?: |$)|(?i:tensor)\(|\{|\.\.\.| at (?=[\"/.])| \(Triggered|, please "
+)
+_LONGEST = 90
+
+
+def expectation(logs: Iterable[str], *, warnings: bool = False) -> Expect | None:
+    """A warning counts only if asked for, since most logs hold some that are beside the point."""
+    texts = list(logs)
+    lines = [line for log in texts for line in exception_lines(log)]
+    signals = [name for log in texts for name in _signals(log)]
+    warned = [
+        _pattern(*found.groups())
+        for log in texts
+        for found in _WARNING.finditer(log)
+        if warnings and not lines and not signals and "initialize NumPy" not in found[2]
+    ]
+    expect = Expect(
+        exceptions=tuple(dict.fromkeys(_pattern(*line.partition(": ")[::2]) for line in lines))[:4],
+        signals=tuple(dict.fromkeys(signals)),
+        output=tuple(dict.fromkeys(warned))[:2],
+    )
+    return None if expect == Expect() else expect
+
+
+def exception_lines(log: str) -> list[str]:
+    """`Type: message` of each exception that got out, without wrappers and handled causes."""
+    found: list[str] = []
+    cause: str | None = None
+    in_traceback = False
+    lines = [_bare(line) for line in log.split("\n")]
+    for number, line in enumerate(lines):
+        if _CHAINED.match(line) and found:
+            cause = found.pop()
+        if line.startswith('File "') or "Traceback (most recent call last)" in line:
+            in_traceback = True
+            continue
+        named = _NAMED.match(line)
+        if not named:
+            continue
+        kind, message = named["type"], (named["message"] or "").strip(" `*")
+        # Any class can be raised, but only under a traceback does a dotted name show that it was.
+        dotted = in_traceback and message and re.match(r"[a-z_]\w*\.", line)
+        if not _EXCEPTION.search(kind) and not dotted and kind != "KeyboardInterrupt":
+            continue
+        in_traceback = False
+        text = f"{kind}: {message}" if message else kind
+        if not message and line.endswith(":"):  # TorchScript starts on the next line
+            following = next(filter(None, lines[number + 1 : number + 4]), "")
+            text = f"{kind}: \n{following}" if following[:1].isalpha() else text
+        if _WRAPPER.match(text):
+            found += [cause] if cause else []
+        elif not kind.endswith("Warning"):
+            found.append(text)
+        cause = None
+    return list(dict.fromkeys(found))
+
+
+def quoted_lines(log: str) -> set[str]:
+    """The source lines that a traceback points at."""
+    lines = [_bare(line) for line in log.split("\n")]
+    framed = {b for a, b in pairwise(lines) if a.startswith('File "')}
+    return framed | set(re.findall(r"(?m)^-+> *\d+ +(\S.*)", log))
+
+
+def _bare(line: str) -> str:
+    line = line[:1000].rstrip()
+    prefix = _PREFIX.match(line)
+    return line[prefix.end() :] if prefix else line
+
+
+def _signals(log: str) -> list[str]:
+    # A signal that an exception tells of killed a child, and the script died of the exception.
+    lines = "\n".join(line for line in log.split("\n") if not re.search(r"\wError: ", line))
+    return [
+        name
+        for sign, names in _SIGNALS.items()
+        if re.search(f"(?m){sign}", lines)
+        for name in names
+    ]
+
+
+def _pattern(kind: str, message: str) -> str:
+    """The type and the start of the message, less what changes between hosts and releases."""
+    gap = r"\s*" if message.startswith("\n") else " "
+    text, loose = re.subn(
+        r"^\s*\[[^\]]*\] *|^(?:[\w<>]+\.)*(?=\w+\(\) (?:missing|got|takes))", "", message
+    )
+    text = text.strip()
+    if end := _END.search(text):
+        text = text[: end.start()]
+    if len(text) > _LONGEST:
+        text = text[:_LONGEST].rpartition(" ")[0]
+    parts, position = [], 0
+    text = text.rstrip(" ,:(['\"")
+    for found in _VARYING.finditer(text):
+        number = r"\d+" if found[0].isdigit() else r"\S+"
+        parts += [_escaped(text[position : found.start()]), ".*" if found["any"] else number]
+        position = found.end()
+    body = ("".join(parts) + _escaped(text[position:])).removesuffix(".*").rstrip()
+    if not body:
+        return rf"{kind}\b"
+    return f"{kind}:{gap}{'.*' if loose else ''}{body}"
+
+
+def _escaped(text: str) -> str:
+    """As `re.escape`, but fit to be read: spaces stay, and a quote need not end a TOML string."""
+    return re.sub(r"([\\.^$*+?{}\[\]|()])", r"\\\1", text).replace("'", ".")

@@ -1,0 +1,87 @@
+"""Parsing text that may or may not be Python, and undoing what pasting does to it."""
+
+import ast
+import re
+import textwrap
+import warnings
+
+_INVISIBLE = str.maketrans({"\xa0": " ", "\u2003": " ", "\u202f": " ", "\u200b": "", "\ufeff": ""})
+_CURLY = str.maketrans("“”‘’", "\"\"''")
+_LINE_NUMBER = re.compile(r"(?m)^ *\d+(?: ?[|:] ?|[ \t]|$)")
+# Type parameters, `type` statements, nested quotes in f-strings, t-strings and bare except lists.
+_NEWER = re.compile(
+    r"""^\s*(?:(?:def|class) \w+\[|type \w+.*=|except [\w.]+, |lazy (?:import|from) )"""
+    r"""|\bt["']|\b[rR]?[fF][rR]?["'].*\{"""
+)
+
+
+def parse(code: str) -> ast.Module | None:
+    parsed = _parsed(code)
+    return parsed if isinstance(parsed, ast.Module) else None
+
+
+def syntax_fault(code: str) -> str | None:
+    """Why no Python can read the code. None also where a newer one than this one may."""
+    parsed = _parsed(code)
+    if isinstance(parsed, ast.Module):
+        return None
+    if not isinstance(parsed, SyntaxError):
+        return "it is nested too deeply"
+    line = (parsed.text or "").strip()
+    return None if _NEWER.search(line[:500]) else f"{parsed.msg}, at `{line[:80]}`"
+
+
+def repaired(text: str) -> str:
+    """The first spelling of the text that parses. Code that parses as it is stays untouched."""
+    if parse(text):
+        return text
+    plain = text.translate(_INVISIBLE)
+    first, _, rest = plain.lstrip("\n").partition("\n")
+    spellings = (
+        dedent(plain),
+        f"{first.lstrip()}\n{dedent(rest)}",  # a selection that began after the indentation
+        dedent(plain.expandtabs(4)),
+        dedent(plain.expandtabs(8)),
+        dedent(plain.translate(_CURLY)),
+        dedent(_LINE_NUMBER.sub("", plain)) if _numbered(plain) else "",
+    )
+    return next((each for each in dict.fromkeys(spellings) if each.strip() and parse(each)), text)
+
+
+def visible(text: str) -> str:
+    """With plain spaces for the ones that web pages and chat programs put in."""
+    return text.translate(_INVISIBLE)
+
+
+def dedent(text: str) -> str:
+    """Unlike textwrap's, it is not stopped by a comment or a string that is indented less."""
+    lines = text.split("\n")
+    first = next((line for line in lines if line.strip() and line.lstrip()[0] != "#"), "")
+    margin = first[: len(first) - len(first.lstrip())]
+    return textwrap.dedent("\n".join(line.removeprefix(margin) for line in lines))
+
+
+def insert_at_top(code: str, addition: str) -> str:
+    """Put statements as early as Python allows: after the docstring and `__future__` imports."""
+    tree = parse(code)
+    lines = code.split("\n")
+    at = next((n for n, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), len(lines))
+    for number, node in enumerate(tree.body if tree else ()):
+        future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
+        if not future and not (number == 0 and tree and ast.get_docstring(tree) is not None):
+            break
+        at = node.end_lineno or at
+    return "\n".join([*lines[:at], addition, *lines[at:]])
+
+
+def _numbered(text: str) -> bool:
+    lines = [line for line in text.split("\n") if line.strip()]
+    return len(lines) > 1 and all(map(_LINE_NUMBER.match, lines))
+
+
+def _parsed(code: str) -> ast.Module | Exception:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as failure:
+        return failure

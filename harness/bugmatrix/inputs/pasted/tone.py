@@ -1,0 +1,64 @@
+"""Whether a reporter's words say that something fails or that it works."""
+
+import re
+from typing import Literal
+
+Tone = Literal["fails", "works", "aside"]
+
+_NOT = r"(?:\bnot|n['’]t|\bno longer|\bnever|\bstopped|\bcannot|\bwithout|\bno)"
+_FAILS = (
+    r"(?:fail\w*|crash\w*|errors?|errored|raise[sd]?|throws?|thrown|segfault\w*|segmentation"
+    r"|hangs?|hanging|deadlocks?|wrong|incorrect\w*|br[eo]aks?|broken?|bug(?:gy|s)?|leaks?"
+    r"|regress\w*|repro\w*|happens?|occurs?|appears?|present|affect\w*|introduced|started"
+    r"|problem|issue|exception|slow\w*|nans?|warn\w*|trigger\w*|minimal|minified|bad)"
+)
+_WORKS = (
+    r"(?:work(?:s|ed|ing)?|succe\w+|fine|pass(?:es|ed)|ok(?:ay)?|correct(?:ly)?|good|fixed"
+    r"|(?:as )?expected|(?:goes|went) away|disappears?|resolve[sd])"
+)
+_WORDS = re.compile(
+    rf"(?i)(?P<no>{_NOT} (?:\w+ ){{0,2}}?)?\b(?:(?P<fails>{_FAILS})|{_WORKS})\b|(?P<cross>❌)|✅"
+)
+_REMEDY = re.compile(
+    r"(?i)\bwork.?around|\bto (?:avoid|fix)\b|\b(?:proposed|possible|suggested|the|a) fix\b"
+    r"|\bfix(?:ed|es) (?:by|it|this)\b|\bsolution\b|\bsolve[sd]\b|\bgoes away\b|^\W*fix\b"
+)
+_RIGHTLY = re.compile(
+    r"(?i)\b(?:should|correctly|properly|rightly|expected(?: it)? to) (?:\w+ )?"
+    r"(?:raise|throw|error|fail|get|give|see)"
+)
+_CONTRAST = re.compile(r"(?i)\b(?:but|instead|actual\w*|however|now)\b")
+_ASIDE = re.compile(
+    r"(?i)\bgenerated (?:\w+ )?(?:code|kernel|graph)|\boutput.code\b|\b(?:fx|captured|traced) graph"
+    r"|\bsource code\b|\bculprit\b|\b(?:these|this) lines? in\b|\broot cause\b|/blob/"
+)
+
+
+def tones(text: str) -> list[Tone]:
+    """One for each word of the text that has one."""
+    return [
+        "fails" if found["cross"] or bool(found["fails"]) != bool(found["no"]) else "works"
+        for found in _WORDS.finditer(text)
+    ]
+
+
+def lead_tone(lead: str) -> Tone | None:
+    """What the words before a block say of it: their last sentence, or else their last heading."""
+    lines = [line for line in re.sub(r"</?\w+>", "", lead[-2000:]).split("\n") if line.strip()]
+    if not lines:
+        return None
+    sentence = re.split(r"(?<=[a-z)`])[.!?] +(?=[A-Z])", lines[-1])[-1]
+    heading = next((line for line in reversed(lines) if re.match(r"#+ |\*\*.*\*\*", line)), "")
+    for text in (sentence, heading):
+        if _REMEDY.search(text):
+            return "works"
+        if _ASIDE.search(text):
+            return "aside"
+        if _RIGHTLY.search(text) and not _CONTRAST.search(text):
+            return "works"
+        if found := tones(text):
+            if found[-1] == "works" and not tones(_CONTRAST.split(text)[-1]):
+                return "fails"  # "I expected zeros, but got:"
+            # "It fails on 2.1 but works on 2.0" is said of the code that fails.
+            return "fails" if "fails" in found and re.search(r"\d\.\d", text) else found[-1]
+    return None
