@@ -13,7 +13,8 @@ from bugmatrix.system.text import plural
 Paint = Callable[[str], str]
 
 _STYLES = {"bug": "1;31", "flaky": "1;33", "ok": "32", "error": "35", "broken": "35"}
-_NARROWEST = 30
+_NARROWEST = 40
+_RANGE = len("1.10.0–1.12.1, ")
 
 
 def render(grid: Grid, width: int | None = None, *, colour: bool = False) -> str:
@@ -57,7 +58,7 @@ def _by_row(grid: Grid, width: int, paint: Paint) -> str:
     lines = {row.name: notes.by_word(row, grid) or [("-", "")] for row in grid.rows}
     words = max(len("verdict  "), *(len(word) for found in lines.values() for word, _ in found))
     names = max(len("repro  "), *(len(_name(row)) for row in grid.rows))
-    names = min(names, max((width - words - 4) * 3 // 5, len("repro  ")))
+    names = min(names, max(width - words - 4 - _RANGE, len("repro  ")))
     builds = max(width - words - names - 4, 1)
     body = []
     for row in grid.rows:

@@ -29,11 +29,8 @@ function addCopyButtons() {
 }
 
 function openLinkedCell() {
-  const cell = document.getElementById(location.hash.slice(1));
-  if (!(cell instanceof HTMLDetailsElement)) return;
-  cell.open = true;
-  cell.scrollIntoView();
-  cell.querySelector("summary").focus({ preventScroll: true });
+  const cell = document.getElementById(location.hash.slice(1))?.closest("details");
+  if (cell) cell.open = true;
 }
 
 addEventListener("hashchange", openLinkedCell);

@@ -15,7 +15,7 @@ from bugmatrix.model import Results, text_digest
 from bugmatrix.model.explanation import Explanation
 from bugmatrix.report import data, history, notes, pins, text
 from bugmatrix.report.badge import badge
-from bugmatrix.report.columns import Column, number, spans
+from bugmatrix.report.columns import number, spans
 from bugmatrix.report.grid import FAILING, Grid, Row, lay_out
 from bugmatrix.report.site import tiles
 from bugmatrix.report.site.folder import publish
@@ -109,15 +109,6 @@ def _messages(row: Row) -> str:
     return json.dumps(messages[:_MESSAGES])
 
 
-def _heading(column: Column) -> tuple[str, str]:
-    """A narrow column's two lines: "1.12" and ".1". What is no plain release stays whole."""
-    version = number(column.version)
-    minor = f"{version.major}.{version.minor}"
-    if column.name == str(version) and column.channel == "release":
-        return minor, column.name.removeprefix(minor)
-    return column.name, ""
-
-
 def _as_text(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -141,7 +132,6 @@ def _templates(grid: Grid, checked: str | None) -> Environment:
         stretches=history.stretches,
         tiles=lambda row: tiles.tiles(row, grid.columns),
         fold=tiles.fold,
-        heading=_heading,
         messages=_messages,
         notes=lambda row: notes.row_notes(row, grid),
         reported=notes.reported,
@@ -150,6 +140,8 @@ def _templates(grid: Grid, checked: str | None) -> Environment:
     templates.globals.update(
         grid=grid,
         groups=tiles.groups(grid.columns),
+        headings=tiles.headings(grid.columns),
+        suffix=tiles.shared_suffix(grid.columns),
         roomy=len(grid.columns) <= tiles.ROOMY,
         subject=grid.columns[0].subject if grid.columns else "torch",
         hardware=sorted({row.hardware for row in grid.rows}),

@@ -12,7 +12,7 @@ from bugmatrix.report.grid import FAILING, Grid, Row
 class Move(Struct, frozen=True):
     """What going to another release would do."""
 
-    version: Version
+    column: Column
     escapes: int  # of this build's bugs, those measured ok there
     brings: int  # bugs there that this build was not seen to have
 
@@ -41,10 +41,17 @@ def outlooks(grid: Grid) -> list[Outlook]:
         subject: [(row, history.by_release(row, subject)) for row in grid.rows]
         for subject in {column.subject for column in grid.columns}
     }
-    return [_outlook(column, histories[column.subject]) for column in grid.columns]
+    releases = {
+        (column.subject, number(column.version)): column
+        for column in reversed(grid.columns)
+        if column.channel == "release"
+    }
+    return [_outlook(column, histories[column.subject], releases) for column in grid.columns]
 
 
-def _outlook(column: Column, histories: _Histories) -> Outlook:
+def _outlook(
+    column: Column, histories: _Histories, releases: dict[tuple[str, Version], Column]
+) -> Outlook:
     here = number(column.version)
     failing: _Histories = []
     unknown = []
@@ -74,7 +81,7 @@ def _outlook(column: Column, histories: _Histories) -> Outlook:
         if version is None:
             return None
         there = {row.repro.name for row, found in histories if found.get(version)}
-        return Move(version, most, len(there - names))
+        return Move(releases[column.subject, version], most, len(there - names))
 
     whole = most == len(names)
     return Outlook(

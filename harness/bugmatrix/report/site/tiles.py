@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bugmatrix.model import EVIDENCE, text_digest
 from bugmatrix.report.columns import Column, number
@@ -14,6 +15,7 @@ from bugmatrix.report.history import inferred
 # Up to this many builds there is room to spell each cell out, and nothing folds.
 ROOMY = 12
 _SEGMENTS = 3
+_NARROW = len("2.16")
 
 
 class Group(Struct, frozen=True):
@@ -23,6 +25,16 @@ class Group(Struct, frozen=True):
     @property
     def folds(self) -> bool:
         return len(self.columns) > 1
+
+    @property
+    def wide(self) -> bool:
+        return len(self.name) > _NARROW
+
+
+class Heading(Struct, frozen=True):
+    top: str
+    bottom: str = ""
+    wide: bool = False
 
 
 class Tile(Struct, frozen=True):
@@ -34,7 +46,7 @@ class Tile(Struct, frozen=True):
 
 def slug(name: str) -> str:
     """A name for a file or an anchor, different for each `name`."""
-    if re.fullmatch(r"\w[\w.-]{0,99}", name, re.ASCII):
+    if re.fullmatch(r"\w[\w.+-]{0,99}", name, re.ASCII):
         return name
     plain = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip(".-")[:60]
     return f"{plain}-{text_digest(name)[:6]}".lstrip("-")
@@ -53,6 +65,34 @@ def _group_name(column: Column) -> str:
     subject = "" if column.subject == "torch" else f"{column.subject} "
     channel = " nightly" if column.channel == "nightly" else ""
     return f"{subject}{version.major}.{version.minor}{channel}"
+
+
+def shared_suffix(columns: Sequence[Column]) -> str:
+    """What follows the version in every release's label, such as "+cpu"."""
+    suffixes = {c.label.removeprefix(c.version) for c in columns if c.channel == "release"}
+    only = suffixes.pop() if len(suffixes) == 1 else ""
+    return only if only.startswith(("+", "-")) else ""
+
+
+def headings(columns: Sequence[Column]) -> dict[Column, Heading]:
+    if len(columns) <= ROOMY:
+        return {column: _spelt_out(column) for column in columns}
+    shared = shared_suffix(columns)
+    found = {}
+    for column in columns:
+        version = number(column.version)
+        minor = f"{version.major}.{version.minor}"
+        if column.channel == "release" and column.name == f"{minor}.{version.micro}{shared}":
+            found[column] = Heading(minor, f".{version.micro}")
+        else:
+            found[column] = replace(_spelt_out(column), wide=True)
+    return found
+
+
+def _spelt_out(column: Column) -> Heading:
+    release = number(column.version).base_version
+    rest = column.name.removeprefix(release)
+    return Heading(release, rest) if rest != column.name else Heading(column.name)
 
 
 def tiles(row: Row, columns: Sequence[Column]) -> dict[Column, Tile]:
