@@ -1,4 +1,3 @@
-import json
 import tomllib
 
 import pytest
@@ -10,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 from rattler import MatchSpec
 
-from bugmatrix.report.advice import as_json, as_text
+from bugmatrix.report.advice import as_text, fields
 from bugmatrix.report.pins import advise
 from report.tables import VERSIONS, grid, many_versions, row
 
@@ -78,7 +77,7 @@ def test_a_pin_excludes_exactly_what_was_measured(words, index_known):
 
 def test_advice_names_the_versions_and_platforms_that_it_knows_nothing_about():
     advice = advise(grid(row("a", "skip bug bug ok ok")).rows, published=PUBLISHED)
-    notes = json.loads(as_json(advice, "requirements"))["notes"]
+    notes = fields(advice, "requirements")["notes"]
     assert "Nothing is known of 1.10.0, 1.11.0, 1.13.1, 2.0.1." in notes
     assert notes[-1].endswith("Nothing is known of macOS, Windows, ROCm or any GPU.")
 
@@ -98,7 +97,7 @@ def test_advice_says_when_nothing_satisfies_the_pin():
 )
 def test_the_nearest_safe_release_was_measured_ok_for_every_bug(start, standing, down, up):
     advice = advise(grid(BUG, row("b", "ok ok bug skip ok")).rows, published=PUBLISHED)
-    found = json.loads(as_json(advice, "requirements", Version(start)))["from"]
+    found = fields(advice, "requirements", Version(start))["from"]
     assert found == {"version": start, "standing": standing, "down": down, "up": up}
 
 

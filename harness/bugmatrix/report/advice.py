@@ -2,12 +2,12 @@
 
 import textwrap
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec import structs
 from packaging.version import Version
 
 from bugmatrix.report.columns import Column, spans
-from bugmatrix.report.data import document
 from bugmatrix.report.pins import Advice
 from bugmatrix.report.text import line
 
@@ -35,17 +35,17 @@ def as_text(advice: Advice, style: str, start: Version | None = None) -> str:
     return "\n".join([*comments, found] if found else comments)
 
 
-def as_json(advice: Advice, style: str, start: Version | None = None) -> str:
-    fields = structs.asdict(advice)
+def fields(advice: Advice, style: str, start: Version | None = None) -> dict[str, Any]:
+    values = structs.asdict(advice)
     if start:
         down, up = advice.nearest(start)
-        fields["from"] = {
+        values["from"] = {
             "version": str(start),
             "standing": _standing(advice, start),
             "down": down and str(down),
             "up": up and str(up),
         }
-    return document(**fields, line=pin(advice, style), notes=list(notes(advice, style, start)))
+    return values | {"line": pin(advice, style), "notes": list(notes(advice, style, start))}
 
 
 def notes(advice: Advice, style: str, start: Version | None) -> Iterator[str]:

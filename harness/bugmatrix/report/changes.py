@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from bugmatrix.errors import InputError, did_you_mean
 from bugmatrix.model import EVIDENCE, Cell
-from bugmatrix.report.columns import Column, number
+from bugmatrix.report.columns import CHANNEL_WORDS, Column, newest, number
 from bugmatrix.report.grid import FAILING, Grid, Row
 from bugmatrix.report.notes import why
 
@@ -15,7 +15,6 @@ What = Literal["came_back", "regressed", "flaky", "fixed", "steady", "signature"
 
 # What a new build is held against. A bug that reached a nightly is still news in a release.
 _BASELINES = {"release": {"release"}, "rc": {"release", "rc"}}
-_CHANNELS = {"latest": "release", "rc": "rc", "nightly": "nightly"}
 
 
 class Change(Struct, frozen=True):
@@ -76,9 +75,8 @@ def between_runs(before: Grid, after: Grid, names: tuple[str, str]) -> Differenc
 def find_column(grid: Grid, name: str, subject: str) -> Column:
     """The column for a label, a version, or `latest`, `rc` or `nightly`: the newest measured."""
     columns = [column for column in grid.columns if column.subject == subject]
-    if name in _CHANNELS:
-        found = [column for column in columns if column.channel == _CHANNELS[name]]
-        found = [column for column in found if column.version == found[-1].version]
+    if name in CHANNEL_WORDS:
+        found = newest(columns, CHANNEL_WORDS[name])
     else:
         found = [column for column in columns if column.label == name] or [
             column
@@ -88,8 +86,8 @@ def find_column(grid: Grid, name: str, subject: str) -> Column:
             and number(column.version) == number(name)
         ]
     if not found:
-        hint = did_you_mean(name, [*(column.label for column in columns), *_CHANNELS])
-        hint = f" `bugmatrix run --versions {name}` measures it." if name in _CHANNELS else hint
+        hint = did_you_mean(name, [*(column.label for column in columns), *CHANNEL_WORDS])
+        hint = f" `bugmatrix run --versions {name}` measures it." if name in CHANNEL_WORDS else hint
         raise InputError(f"{name} is no results folder and no build in the results.{hint}")
     plain = [column for column in found if "+" not in column.label]
     if len(found) > 1 and len(plain) != 1:

@@ -10,6 +10,7 @@ from bugmatrix.model import Build
 from bugmatrix.report.text import line
 
 FEW = 8
+CHANNEL_WORDS = {"latest": "release", "rc": "rc", "nightly": "nightly"}
 _CHANNELS = {"nightly": 0, "rc": 1, "release": 2, "custom": 3}
 
 
@@ -50,6 +51,13 @@ def number(version: str) -> Version:
         return Version(Version(version).public)
     except InvalidVersion:
         return Version("0.dev0")
+
+
+def newest(columns: Iterable[Column], channel: str) -> list[Column]:
+    """Each variant of the channel's highest version."""
+    found = [column for column in columns if column.channel == channel]
+    highest = max((number(column.version) for column in found), default=None)
+    return [column for column in found if number(column.version) == highest]
 
 
 def can_follow(earlier: Column, later: Column) -> bool:

@@ -6,6 +6,8 @@ import json
 from importlib.resources import files
 from typing import Any
 
+import msgspec
+
 from bugmatrix.model import Cell, Observation, text_digest
 from bugmatrix.report.grid import Grid
 from bugmatrix.report.text import line
@@ -18,9 +20,10 @@ _FIELDS = (
 )
 
 
-def document(**fields: object) -> str:
+def document(**values: object) -> str:
     """One JSON document, as every command prints it."""
-    return json.dumps({"schema": SCHEMA, **fields}, indent=2)
+    # json is slow when it indents, and msgspec does not escape what a terminal might act on.
+    return msgspec.json.format(json.dumps({"schema": SCHEMA, **values}))
 
 
 def schema() -> str:
@@ -83,10 +86,14 @@ def _log(run: Observation) -> dict[str, object]:
 
 
 def as_json(grid: Grid, *, logs: bool = True) -> str:
+    return document(**fields(grid, logs=logs))
+
+
+def fields(grid: Grid, *, logs: bool = True) -> dict[str, object]:
     repros = {row.repro.name: row.repro.header for row in grid.rows}
-    return document(
-        cells=[cell_json(cell, logs=logs) for _, _, cell in grid.cells()],
-        repros={
+    return {
+        "cells": [cell_json(cell, logs=logs) for _, _, cell in grid.cells()],
+        "repros": {
             name: {
                 "title": header.title and line(header.title),
                 "issue": header.issue and line(header.issue),
@@ -96,7 +103,7 @@ def as_json(grid: Grid, *, logs: bool = True) -> str:
             }
             for name, header in repros.items()
         },
-    )
+    }
 
 
 def as_csv(grid: Grid) -> str:

@@ -117,6 +117,7 @@ def _templates(grid: Grid, checked: str | None) -> Environment:
     templates = Environment(
         loader=PackageLoader("bugmatrix.report"),
         autoescape=True,
+        auto_reload=False,
         finalize=_as_text,
         undefined=StrictUndefined,
         trim_blocks=True,

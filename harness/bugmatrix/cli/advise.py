@@ -1,0 +1,105 @@
+"""`bugmatrix advise`: the pin that avoids bugs, or a pytest marker that expects them."""
+
+import argparse
+import os
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from bugmatrix.cli import options, stored
+from bugmatrix.cli.workspace import Workspace, open_workspace
+from bugmatrix.errors import HostError, InputError
+from bugmatrix.inputs.sources import load
+from bugmatrix.model import Cell, Results
+from bugmatrix.report import advice, data, pins
+from bugmatrix.report.grid import lay_out
+from bugmatrix.report.marker import write_marker
+from bugmatrix.report.selection import by_name
+from bugmatrix.verdicts import judge
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("repros", nargs="*", metavar="REPRO", help="a name or a script; default: all")
+    add("--for", dest="style", choices=advice.STYLES, default="requirements", help="the file")
+    add(
+        "--from",
+        dest="start",
+        metavar="VERSION",
+        type=_version,
+        help="name the nearest safe releases to this one",
+    )
+    add("--only-safe", action="store_true", help="also exclude what was not measured ok")
+    add(
+        "--pytest",
+        metavar="FILE",
+        type=Path,
+        nargs="?",
+        const=Path("torch_bugs.py"),
+        help="write the torch_bug marker for a test suite; default: %(const)s",
+    )
+    stored.add_options(parser, ["subject", "index"])
+
+
+def execute(args: argparse.Namespace) -> int:
+    subject = canonicalize_name(args.subject)
+    with open_workspace(args) as workspace:
+        rows = lay_out(_named(args, workspace)).rows
+        if args.pytest:
+            write_marker(rows, subject, args.pytest)
+            workspace.progress.note(
+                f'Wrote {args.pytest}. In conftest.py: pytest_plugins = ["{args.pytest.stem}"]'
+                if args.pytest.name != "conftest.py"
+                else f"Wrote {args.pytest}."
+            )
+            if args.format != "json":
+                return 0
+        found = pins.advise(rows, subject, _published(workspace), only_safe=args.only_safe)
+    if args.format == "json":
+        print(data.document(**advice.fields(found, args.style, args.start)))
+    else:
+        text = advice.as_text(found, args.style, args.start)
+        print(f"```\n{text}\n```" if args.format == "markdown" else text)
+    return 0
+
+
+def _named(args: argparse.Namespace, workspace: Workspace) -> Results:
+    """A script is known by its content, so one that was only tried out is found in the cache."""
+    paths = [text for text in args.repros if os.path.exists(text)]
+    names = [text for text in args.repros if text not in paths]
+    known = (
+        by_name(stored.load(workspace.results), names) if names or not paths else Results({}, ())
+    )
+    repros, cells = dict(known.repros), {cell.record.slot: cell for cell in known.cells}
+    for loaded in load(paths):
+        repro = options.override(loaded.repro, args)
+        records = [
+            record for record in workspace.shelf.records(repro) if record.repro == repro.name
+        ]
+        if not records:
+            workspace.progress.note(
+                f"{repro.origin} has not run as it is now. `bugmatrix bisect` runs it."
+            )
+        repros[repro.name] = repro
+        cells |= {record.slot: Cell(record, judge(repro, record)) for record in records}
+    if not repros:
+        raise InputError(f"{workspace.results} holds no results. `bugmatrix run` measures some.")
+    return Results(repros, tuple(cells.values()))
+
+
+def _published(workspace: Workspace) -> list[Version] | None:
+    try:
+        releases = workspace.catalog.releases()
+    except HostError:
+        return None  # the advice then says that the index was not read
+    return [v for v, release in releases.items() if not v.is_prerelease and not release.yanked]
+
+
+def _version(text: str) -> Version:
+    try:
+        return Version(Version(text).public)
+    except InvalidVersion:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is no version. Give one such as 2.1.2."
+        ) from None

@@ -1,0 +1,49 @@
+"""The part of stored results that a command line names."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from packaging.specifiers import SpecifierSet
+
+from bugmatrix.errors import InputError, did_you_mean
+from bugmatrix.model import Results, Wanted
+from bugmatrix.report.columns import CHANNEL_WORDS, Column, newest, number
+
+
+def by_name(results: Results, names: Sequence[str]) -> Results:
+    """A name may also be its script's path. With no names, all is kept."""
+    if not names:
+        return results
+    repros = {}
+    for given in names:
+        name = given if given in results.repros else PurePath(given).stem
+        if name not in results.repros:
+            hint = did_you_mean(name, results.repros) or " `bugmatrix report` lists those there."
+            raise InputError(f"The results have no repro called {given}.{hint}")
+        repros[name] = results.repros[name]
+    return Results(repros, tuple(cell for cell in results.cells if cell.record.repro in repros))
+
+
+def by_version(results: Results, wanted: Sequence[Wanted]) -> Results:
+    """No index is asked: `latest`, `rc` and `nightly` are the newest in the results."""
+    builds = {cell.record.build.label: cell.record.build for cell in results.cells}
+    columns = {Column.of(build): label for label, build in builds.items()}
+    labels = set()
+    for entry in wanted:
+        if not (found := _fitting(list(columns), entry)):
+            raise InputError(f"{entry.where}: the results have no build for {entry.spec}.")
+        labels |= {columns[column] for column in found}
+    cells = tuple(cell for cell in results.cells if cell.record.build.label in labels)
+    return Results(results.repros, cells)
+
+
+def _fitting(columns: list[Column], wanted: Wanted) -> list[Column]:
+    spec = wanted.spec
+    if spec is None:
+        return []
+    if spec in CHANNEL_WORDS:
+        return newest(columns, CHANNEL_WORDS[spec])
+    if spec[0].isdigit():
+        return [column for column in columns if number(column.version) == number(spec)]
+    allowed = SpecifierSet("" if spec == "all" else spec)
+    return [c for c in columns if c.channel == "release" and number(c.version) in allowed]

@@ -1,0 +1,106 @@
+"""An earlier run, for a diff: a results folder, a saved JSON document, or a commit."""
+
+import io
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from bugmatrix.errors import HostError, InputError
+from bugmatrix.model import Build, Cell, Header, Kind, Record, Repro, Results, Setup, Verdict
+from bugmatrix.store import Store
+
+COMMIT = "git:"
+
+
+class _Ran(Struct):
+    repro: str = ""
+    python: str = ""
+    variant: str = "pypi"
+    runtime: str = ""
+    cpu: str = ""
+    cores: int = 0
+
+
+class _Cell(Struct):
+    repro: str
+    version: str
+    build: str
+    verdict: Kind
+    case: str | None = None
+    hardware: str = "cpu"
+    reason: str | None = None
+    signature: str | None = None
+    counts: dict[str, int] = {}
+    subject: str = "torch"
+    channel: str = "release"
+    time: str = ""
+    command: str = ""
+    ran: _Ran = msgspec.field(default_factory=_Ran)
+
+
+class _Document(Struct):
+    schema: Literal[1]
+    cells: list[_Cell]
+    repros: dict[str, Header] = {}
+
+
+def read_run(place: str, results: Path) -> Results:
+    """`git:REV` is the folder `results` as that commit has it."""
+    if place.startswith(COMMIT):
+        return _committed(place.removeprefix(COMMIT), results)
+    path = Path(place)
+    if not path.is_dir():
+        return _saved(path)
+    if not (path / "cells").is_dir() and any(path.iterdir()):
+        raise InputError(f"{path} is no results folder: it has no cells/.")
+    return Store(path).load()
+
+
+def _saved(path: Path) -> Results:
+    try:
+        document = msgspec.json.decode(path.read_bytes(), type=_Document)
+    except OSError as failure:
+        raise InputError(f"{path}: {failure.strerror}.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as failure:
+        raise InputError(f"{path}: this is not what --format json prints ({failure}).") from None
+    repros = {name: Repro(name, "", "", header) for name, header in document.repros.items()}
+    return Results(repros, tuple(map(_cell, document.cells)))
+
+
+def _cell(saved: _Cell) -> Cell:
+    ran = saved.ran
+    build = Build(saved.build, saved.version, ran.python, saved.subject, ran.variant, saved.channel)
+    record = Record(
+        repro=saved.repro,
+        case=saved.case,
+        digest=ran.repro,
+        key="",
+        build=build,
+        hardware=saved.hardware,
+        setup=Setup(ran.runtime, ran.cpu, ran.cores),
+        time=saved.time,
+        command=saved.command,
+    )
+    return Cell(record, Verdict(saved.verdict, saved.reason, saved.signature, saved.counts))
+
+
+def _committed(revision: str, results: Path) -> Results:
+    command = ["git", "-C", str(results), "archive", "--format=tar", "--end-of-options"]
+    try:
+        done = subprocess.run([*command, revision, "."], capture_output=True)
+    except FileNotFoundError:
+        raise HostError(f"{COMMIT}{revision} needs git, which is not installed.") from None
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip()
+        raise InputError(f"{COMMIT}{revision}: git has no {results} there ({cause}).")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        tarfile.open(fileobj=io.BytesIO(done.stdout)) as tar,
+    ):
+        tar.extractall(folder, filter="data")
+        return Store(Path(folder)).load()
