@@ -1,4 +1,4 @@
-"""How long the forms and the site take on a large table: python benchmarks/report.py [BUGS]
+"""How long the forms and the site take on a large table: python benchmarks/publishing.py [BUGS]
 
 The cells are made up, 60 versions for each bug, since only their number matters here.
 """
