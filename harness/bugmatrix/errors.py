@@ -27,3 +27,12 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
     near = difflib.get_close_matches(word, list(known), n=1)
     return f" Did you mean {near[0]}?" if near else ""
+
+
+def describe(failure: Exception) -> str:
+    """One sentence, also for the system's own errors, such as a full disk."""
+    if not isinstance(failure, OSError) or not failure.strerror:
+        return str(failure)
+    return (
+        f"{failure.strerror}: {failure.filename}." if failure.filename else f"{failure.strerror}."
+    )

@@ -4,20 +4,21 @@ import hashlib
 import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import unquote, urlsplit
 
-from bugmatrix.errors import HostError
+from bugmatrix.errors import HostError, InputError
 from bugmatrix.system.progress import Advance
-from bugmatrix.system.text import without_credentials
+from bugmatrix.system.text import size_text, without_credentials
 
 if TYPE_CHECKING:
     import requests
 
 T = TypeVar("T")
 _PAUSES = (0.25, 1, 3)
+_PASSING = frozenset({429, *range(500, 600)})
 _LONGEST_PAUSE = 60
 _TIMEOUT = (10, 120)  # to connect, and between two reads
 
@@ -50,13 +51,31 @@ class Http:
         return clean
 
     def get(
-        self, url: str, headers: dict[str, str] | None = None, *, retry: bool = True
+        self,
+        url: str,
+        headers: dict[str, str] | None = None,
+        *,
+        retry: bool = True,
+        passing: Container[int] = _PASSING,
+        limit: int = 256 << 20,
     ) -> "requests.Response":
-        """Any answer but 429 and 5xx, which are retried and then raised as `HostError`."""
-        return self._retrying(url, lambda: self._request("GET", url, headers), retry)
+        """Any answer, but those with a `passing` status are retried, then raised as `HostError`."""
+
+        def attempt() -> "requests.Response":
+            with self._request("GET", url, headers, passing) as response:
+                body = bytearray()
+                for chunk in response.iter_content(1 << 16):
+                    body += chunk
+                    if len(body) > limit:
+                        raise InputError(f"{url}: the answer is larger than {size_text(limit)}.")
+                response._content = bytes(body)  # requests has no public way to cap a body
+                return response
+
+        return self._retrying(url, attempt, retry)
 
     def size(self, url: str) -> int | None:
         response = self._retrying(url, lambda: self._request("HEAD", url))
+        response.close()
         length = response.headers.get("Content-Length", "")
         return int(length) if response.ok and length.isdigit() else None
 
@@ -74,7 +93,7 @@ class Http:
             headers = {"Accept-Encoding": "identity"} | (
                 {"Range": f"bytes={have}-"} if have else {}
             )
-            with self._request("GET", url, headers, stream=True) as response:
+            with self._request("GET", url, headers) as response:
                 if not response.ok:
                     raise HostError(f"Cannot fetch {url}: HTTP {response.status_code}.")
                 if response.status_code != 206:
@@ -96,7 +115,11 @@ class Http:
         return self._retrying(url, attempt)
 
     def _request(
-        self, method: str, url: str, headers: dict[str, str] | None = None, *, stream: bool = False
+        self,
+        method: str,
+        url: str,
+        headers: dict[str, str] | None = None,
+        passing: Container[int] = _PASSING,
     ) -> "requests.Response":
         import requests
 
@@ -109,11 +132,11 @@ class Http:
             url,
             headers=headers,
             auth=self._logins.get(urlsplit(url).netloc),
-            stream=stream,
+            stream=True,
             timeout=_TIMEOUT,
             verify=bundle or True,
         )
-        if response.status_code == 429 or response.status_code >= 500:
+        if response.status_code in passing:
             asked = response.headers.get("Retry-After", "")
             response.close()
             raise _PassingError(

@@ -7,11 +7,12 @@ class PatternTimeoutError(Exception):
     """Its argument is the pattern."""
 
 
-def matches(pattern: str, text: str) -> bool:
-    """Whether a Python regular expression is found in `text`, within `SECONDS`."""
+def find(pattern: str, text: str) -> int | None:
+    """Where a Python regular expression is first found in `text`, within `SECONDS`."""
     import regex  # reads what `re` reads, and can be given a time limit
 
     try:
-        return regex.search(pattern, text, timeout=SECONDS, concurrent=True) is not None
+        found = regex.search(pattern, text, timeout=SECONDS, concurrent=True)
     except TimeoutError:
         raise PatternTimeoutError(pattern) from None
+    return found.start() if found else None

@@ -1,0 +1,104 @@
+"""Builds that no index lists: a wheel by its path or URL, and an interpreter that has torch."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from urllib.parse import unquote, urldefrag, urlsplit
+
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
+
+from bugmatrix.catalog.index import Link, local_path
+from bugmatrix.catalog.releases import Release
+from bugmatrix.errors import InputError
+from bugmatrix.model import Build, Wanted, digest
+from bugmatrix.system.files import file_sha256, walk_files
+from bugmatrix.system.http import Http
+
+# It does not import the subject: that takes seconds, and may be the very thing that is broken.
+_DESCRIBE = """
+import importlib.util, json, os, sys
+del sys.path[0]
+name = sys.argv[1]
+try:
+    from importlib.metadata import version
+except ImportError:
+    from pkg_resources import get_distribution
+    version = lambda name: get_distribution(name).version
+spec = importlib.util.find_spec(name.replace("-", "_"))
+origin = spec and spec.origin
+try:
+    found = version(name)
+except Exception:
+    found = origin and __import__(name).__version__
+print(json.dumps(["%d.%d" % sys.version_info[:2], found, origin,
+    [sorted(os.listdir(p)) for p in sys.path if p.endswith("-packages") and os.path.isdir(p)]]))
+"""
+
+
+def wheel_release(wanted: Wanted, subject: str, http: Http) -> tuple[Release, str]:
+    """A release of that one wheel, and the wheel's whole version."""
+    url, fragment = urldefrag(http.take_login(wanted.wheel or ""))
+    sha256 = fragment.removeprefix("sha256=") if fragment.startswith("sha256=") else None
+    size = None
+    if path := local_path(url) if "://" in url else Path(wanted.wheel or "").expanduser():
+        if not path.is_file():
+            raise InputError(f"{wanted.where}: there is no wheel at {path}.")
+        url, sha256, size = path.absolute().as_uri(), file_sha256(path), path.stat().st_size
+    filename = unquote(urlsplit(url).path.rpartition("/")[2])
+    try:
+        name, version, _, _ = parse_wheel_filename(filename)
+    except InvalidWheelFilename as failure:
+        raise InputError(f"{wanted.where}: {failure}.") from None
+    if name != canonicalize_name(subject):
+        raise InputError(
+            f"{wanted.where}: {filename} is a wheel of {name}, not of {subject}. "
+            f"To test it, give --subject {name}."
+        )
+    link = Link(filename, url, {"sha256": sha256} if sha256 else {}, size)
+    return Release(Version(version.public), (link,)), str(version)
+
+
+def interpreter_build(wanted: Wanted, subject: str) -> Build:
+    # Not resolved: a virtual environment's python is a link, and is known by where the link lies.
+    path = os.path.abspath(os.path.expanduser(wanted.interpreter or ""))
+    try:
+        answer = subprocess.run(
+            [path, "-E", "-c", _DESCRIBE, subject], capture_output=True, text=True, timeout=300
+        )
+        python, version, origin, packages = json.loads(answer.stdout.splitlines()[-1])
+        public = Version(version).public if version else None
+    except OSError as failure:
+        raise InputError(f"{wanted.where}: cannot run {path}: {failure.strerror}.") from None
+    except (IndexError, ValueError, InvalidVersion, subprocess.TimeoutExpired):
+        raise InputError(
+            f"{wanted.where}: {path} does not answer as Python 3.6 or later."
+        ) from None
+    if public is None:
+        raise InputError(f"{wanted.where}: {path} has no {subject} installed.")
+    return Build(
+        label=wanted.name or f"{version}-installed",
+        version=public,
+        python=python,
+        subject=subject,
+        variant="interpreter",
+        channel="custom",
+        interpreter=path,
+        fingerprint=digest(packages, _stamps(origin)),
+        selector=("--interpreter", path),
+    )
+
+
+def _stamps(origin: str | None) -> list[tuple[str, int, int]]:
+    """A source build is edited and rebuilt in place, under one version number."""
+    if origin is None:
+        return []
+    folder = os.path.dirname(origin)
+    paths = (e.path for e in walk_files(folder)) if origin.endswith("__init__.py") else [origin]
+    stats = (
+        (path, os.stat(path))
+        for path in paths
+        if path.endswith((".py", ".so")) and os.path.exists(path)
+    )
+    return sorted((path, stat.st_size, stat.st_mtime_ns) for path, stat in stats)

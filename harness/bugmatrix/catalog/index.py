@@ -1,0 +1,143 @@
+"""Reading package indexes, in JSON (PEP 691) or HTML (PEP 503), with a copy kept on disk."""
+
+import re
+import time
+from html.parser import HTMLParser
+from pathlib import Path
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
+
+import msgspec
+from packaging.utils import canonicalize_name
+
+from bugmatrix.errors import HostError
+from bugmatrix.model import digest
+from bugmatrix.system.cache import Cache
+from bugmatrix.system.files import write_atomic
+from bugmatrix.system.http import Http
+from bugmatrix.system.progress import Progress
+
+PYPI = "https://pypi.org/simple"
+PYTORCH = "https://download.pytorch.org/whl"
+_FRESH_SECONDS = 600  # for those two; any other index is asked on each run
+_ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
+
+
+class Link(msgspec.Struct, frozen=True, rename="kebab"):
+    filename: str
+    url: str
+    hashes: dict[str, str] = {}
+    size: int | None = None
+    upload_time: str | None = None
+    requires_python: str | None = None
+    yanked: bool | str = False
+
+
+class _Page(msgspec.Struct):
+    files: list[Link] = []
+
+
+class Indexes:
+    """`main` stands for PyPI; `pytorch` is the folder above PyTorch's variants, if one is used."""
+
+    def __init__(
+        self, main: str, pytorch: str | None, http: Http, cache: Cache, progress: Progress
+    ) -> None:
+        self.main_with_login = _as_url(main)
+        self.main = http.take_login(self.main_with_login)
+        self.pytorch = http.take_login(_as_url(pytorch)) if pytorch else None
+        self._http, self._cache, self._progress = http, cache, progress
+        self._pages: dict[str, list[Link]] = {}
+        self._down: dict[str, HostError] = {}
+
+    def project(self, index: str, name: str) -> list[Link]:
+        return self.page(f"{index}/{canonicalize_name(name)}/")
+
+    def has(self, name: str) -> bool:
+        """For packages that PyPI is known to have, and another index may lack."""
+        return self.main == PYPI or bool(self.project(self.main, name))
+
+    def page(self, url: str) -> list[Link]:
+        """A page's links; none if there is no such page. Raises `HostError` if it cannot be had."""
+        if url not in self._pages:
+            self._pages[url] = _read_folder(url) if url.startswith("file:") else self._read(url)
+        return self._pages[url]
+
+    def _read(self, url: str) -> list[Link]:
+        copy = self._cache.indexes / f"{digest(url)}.json"
+        try:
+            kept = msgspec.json.decode(copy.read_bytes(), type=_Page).files
+            age = time.time() - copy.stat().st_mtime
+        except (OSError, msgspec.DecodeError):
+            kept, age = None, 0
+        if kept is not None and age < _FRESH_SECONDS and url.startswith((PYPI, PYTORCH)):
+            return kept
+        host = urlsplit(url).netloc
+        if host not in self._down:
+            try:
+                links = self._fetch(url, retry=kept is None and not url.startswith(PYTORCH))
+            except HostError as failure:
+                self._down[host] = failure
+                if kept is not None:
+                    self._progress.note(f"{failure} Using the list from {age / 3600:.0f} h ago.")
+            else:
+                write_atomic(copy, msgspec.json.encode(_Page(links)))
+                copy.touch()
+                return links
+        if kept is None:
+            raise self._down[host]
+        return kept
+
+    def _fetch(self, url: str, retry: bool) -> list[Link]:
+        response = self._http.get(url, {"Accept": _ACCEPT}, retry=retry)
+        # PyTorch's index lies on S3, which answers 403 for a folder that does not exist.
+        if response.status_code == 404 or (
+            response.status_code == 403 and self.pytorch and url.startswith(self.pytorch)
+        ):
+            return []
+        if not response.ok:
+            raise HostError(f"Cannot fetch {url}: HTTP {response.status_code} {response.reason}.")
+        if "json" not in response.headers.get("Content-Type", ""):
+            return _parse_html(response.content.decode(errors="replace"), response.url)
+        try:
+            links = msgspec.json.decode(response.content, type=_Page).files
+        except msgspec.DecodeError as failure:
+            raise HostError(f"{url} is no package index: {failure}.") from None
+        return [
+            msgspec.structs.replace(link, url=urljoin(response.url, link.url)) for link in links
+        ]
+
+
+def local_path(url: str) -> Path | None:
+    return Path(unquote(urlsplit(url).path)) if url.startswith("file:") else None
+
+
+def _as_url(text: str) -> str:
+    return (text if "://" in text else Path(text).expanduser().resolve().as_uri()).rstrip("/")
+
+
+def _read_folder(url: str) -> list[Link]:
+    page = (local_path(url) or Path()) / "index.html"
+    return _parse_html(page.read_text(errors="replace"), url) if page.is_file() else []
+
+
+def _parse_html(text: str, base: str) -> list[Link]:
+    links = []
+
+    class Anchors(HTMLParser):
+        def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+            values = dict(attrs)
+            if tag == "a" and (target := values.get("href")):
+                url, fragment = urldefrag(urljoin(base, target))
+                links.append(
+                    Link(
+                        filename=unquote(urlsplit(url).path.rstrip("/").rpartition("/")[2]),
+                        url=url,
+                        hashes=dict(re.findall(r"(sha256)=(\w+)", fragment)),
+                        upload_time=values.get("data-upload-time"),
+                        requires_python=values.get("data-requires-python"),
+                        yanked="data-yanked" in values,
+                    )
+                )
+
+    Anchors().feed(text)
+    return links

@@ -1,0 +1,82 @@
+"""What the cache holds, and keeping that within a budget."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from bugmatrix.environments.recipe import Lock
+from bugmatrix.system.cache import Cache
+from bugmatrix.system.files import walk_files
+
+MANIFEST = "bugmatrix.json"
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    """Lies in each environment. Its modification time is the environment's last use."""
+
+    label: str
+    lock: Lock
+
+
+class Entry(msgspec.Struct, frozen=True):
+    root: Path
+    manifest: Manifest
+    used: float
+
+
+def entries(cache: Cache) -> list[Entry]:
+    """The environments, least recently used first."""
+    found = []
+    for path in cache.environments.glob(f"*/{MANIFEST}"):
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            manifest = msgspec.json.decode(path.read_bytes(), type=Manifest)
+            found.append(Entry(path.parent, manifest, path.stat().st_mtime))
+    return sorted(found, key=lambda entry: entry.used)
+
+
+def disk_usage(*roots: Path) -> int:
+    """Bytes on disk, with each hard-linked file counted once."""
+    blocks = {}
+    for root in roots:
+        for entry in walk_files(root):
+            with suppress(FileNotFoundError):
+                if entry.inode() not in blocks:
+                    blocks[entry.inode()] = entry.stat(follow_symlinks=False).st_blocks
+    return sum(blocks.values()) * 512
+
+
+def cache_usage(cache: Cache) -> int:
+    return disk_usage(cache.packages, cache.pythons, cache.environments)
+
+
+def evict(cache: Cache, entry: Entry, keep: Iterable[str] = ()) -> bool:
+    """Remove an environment and the packages that only it had, unless somebody is using it."""
+    with cache.guard(f"use-{entry.root.name}", wait=False) as unused:
+        if not unused or not entry.root.exists():
+            return False
+        cache.discard(entry.root)
+    collect(cache, keep)
+    return True
+
+
+def collect(cache: Cache, keep: Iterable[str] = ()) -> None:
+    """Remove the packages of no environment, and the shared files of no package."""
+    needed = {*keep, *_packages_in_use(cache)}
+    for folder in cache.packages.glob("*"):
+        if folder.name not in needed:
+            with cache.guard(f"need-{folder.name}", wait=False) as unclaimed:
+                # An environment may have been finished since the first look.
+                if unclaimed and folder.exists() and folder.name not in _packages_in_use(cache):
+                    cache.discard(folder)
+    for entry in walk_files(cache.objects):
+        with suppress(FileNotFoundError):
+            if entry.stat().st_nlink == 1:
+                os.unlink(entry.path)
+
+
+def _packages_in_use(cache: Cache) -> set[str]:
+    locks = (entry.manifest.lock for entry in entries(cache))
+    return {package.key(lock.python) for lock in locks for package in lock.packages}

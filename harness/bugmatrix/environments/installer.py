@@ -1,0 +1,225 @@
+"""Making environments, lending them out, and making room for them."""
+
+import errno
+import os
+import shutil
+import subprocess
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from bugmatrix.catalog import Indexes
+from bugmatrix.catalog.index import local_path
+from bugmatrix.environments import disk
+from bugmatrix.environments.locking import resolve
+from bugmatrix.environments.packages import Packages
+from bugmatrix.environments.pythons import ensure_python
+from bugmatrix.environments.recipe import Environment, Lock, Package, Recipe
+from bugmatrix.environments.trees import link_tree
+from bugmatrix.errors import BrokenError, HostError
+from bugmatrix.system.cache import Cache
+from bugmatrix.system.files import file_sha256, write_atomic
+from bugmatrix.system.http import Http
+from bugmatrix.system.progress import Progress
+from bugmatrix.system.text import size_text
+
+DEFAULT_BUDGET = 20 * 10**9
+_UNPACKED = 2.3  # an unpacked torch or NVIDIA wheel, over its download
+_LARGE = 50 * 10**6
+_DOWNLOADS = 4
+
+
+class Environments:
+    def __init__(
+        self,
+        cache: Cache,
+        indexes: Indexes,
+        http: Http,
+        progress: Progress,
+        budget: int = DEFAULT_BUDGET,
+    ) -> None:
+        self.cache, self.indexes, self.budget = cache, indexes, budget
+        self.packages = Packages(cache, http, indexes.main_with_login)
+        # Frees space outside the cache: given the bytes that images may take, it evicts the rest.
+        self.trim_images: Callable[[int], None] = lambda allowed: None
+        self._http, self._progress = http, progress
+        self._compiling = threading.Lock()
+
+    def key(self, recipe: Recipe) -> str:
+        return recipe.key(self.indexes.main)
+
+    def cancel(self) -> None:
+        """Make the downloads of all threads end."""
+        self._http.close()
+
+    def installed(self, recipe: Recipe) -> bool:
+        return bool(recipe.build.interpreter) or self._root(recipe).exists()
+
+    @contextmanager
+    def lease(
+        self, recipe: Recipe, crowded: Callable[[], bool] = lambda: False
+    ) -> Iterator[Environment]:
+        """The environment, made if need be, and safe from eviction while it is held.
+
+        When the budget is full of environments in use, `crowded` is called. It may wait for one
+        to be given back and answer True, or answer False to go over the budget.
+        """
+        build, key = recipe.build, self.key(recipe)
+        if build.unusable:
+            raise BrokenError(build.unusable)
+        if build.interpreter:
+            python = Path(build.interpreter)
+            yield Environment(key, build, python.parent.parent, python)
+            return
+        root = self._root(recipe)
+        with self.cache.guard(f"use-{key}", shared=True):
+            with self.cache.guard(f"make-{key}"):
+                if not root.exists():
+                    self._make(recipe, root, crowded)
+            manifest = root / disk.MANIFEST
+            manifest.touch()
+            lock = msgspec.json.decode(manifest.read_bytes(), type=disk.Manifest).lock
+            yield Environment(key, build, root, root / "bin/python", lock)
+
+    def compile(self, environment: Environment, modules: Iterable[str]) -> None:
+        """Write the bytecode of these modules, named from the environment's root.
+
+        Environments are read-only to the code in them, so they report what they had to compile.
+        With -I -S nothing that was installed runs on the host.
+        """
+        if environment.lock is None:
+            return
+        root = environment.root
+        paths = [str(root / name) for name in modules if ".." not in name and name[0] != "/"]
+        if not paths:
+            return
+        program = (files("bugmatrix") / "guest/compile.py").read_text()
+        with self._compiling:
+            subprocess.run(
+                [environment.python, "-I", "-S", "-B", "-c", program],
+                input="\n".join(paths).encode(errors="replace"),
+                capture_output=True,
+                umask=0o022,
+            )
+
+    def _root(self, recipe: Recipe) -> Path:
+        return self.cache.environments / self.key(recipe)
+
+    def _make(self, recipe: Recipe, root: Path, crowded: Callable[[], bool]) -> None:
+        self.cache.sweep()
+        python = ensure_python(recipe.build.python, self.cache, self._progress)
+        lock = self._lock(recipe, python)
+        with ExitStack() as stack:
+            for package in lock.packages:
+                stack.enter_context(
+                    self.cache.guard(f"need-{package.key(lock.python)}", shared=True)
+                )
+            missing = [
+                p for p in lock.packages if not self.packages.folder(p, lock.python).exists()
+            ]
+            self._fetch(recipe.build.label, missing, python, crowded)
+            tree = stack.enter_context(self.cache.scratch()) / "environment"
+            link_tree(python, tree)
+            for package in lock.packages:
+                self.packages.link(package, lock.python, tree)
+            self.finish(tree, disk.Manifest(recipe.build.label, lock))
+            root.parent.mkdir(parents=True, exist_ok=True)
+            tree.rename(root)
+
+    def finish(self, tree: Path, manifest: disk.Manifest) -> None:
+        """Add what an environment has beyond its Python and its packages."""
+        hook = tree / f"lib/python{manifest.lock.python}/site-packages/sitecustomize.py"
+        write_atomic(hook, (files("bugmatrix") / "guest/startup/sitecustomize.py").read_bytes())
+        hook.chmod(0o444)
+        write_atomic(tree / disk.MANIFEST, msgspec.json.encode(manifest))
+
+    def _lock(self, recipe: Recipe, python: Path) -> Lock:
+        kept = self.cache.locks / f"{self.key(recipe)}.json"
+        wheel = recipe.build.wheel
+        assert wheel is not None
+        if kept.exists():
+            lock = msgspec.json.decode(kept.read_bytes(), type=Lock)
+            # The same wheel may lie elsewhere by now.
+            moved = (
+                replace(p, file=wheel) if wheel.sha256 and p.file.sha256 == wheel.sha256 else p
+                for p in lock.packages
+            )
+            return replace(lock, packages=tuple(moved))
+        file = None
+        if recipe.build.variant == "wheel":
+            file = local_path(wheel.url) or self._keep_wheel(recipe)
+            own = replace(wheel, url=file.as_uri(), sha256=wheel.sha256 or file_sha256(file))
+            recipe = replace(recipe, build=replace(recipe.build, wheel=own))
+        lock = resolve(recipe, python / "bin/python", self.indexes, self.cache.tools / "uv", file)
+        if file is None or local_path(wheel.url):
+            write_atomic(kept, msgspec.json.encode(lock))
+        return lock
+
+    def _keep_wheel(self, recipe: Recipe) -> Path:
+        """A wheel that is named by URL is needed twice: to lock it, and to install it."""
+        wheel = recipe.build.wheel
+        assert wheel is not None
+        target = self.cache.wheels / self.key(recipe) / wheel.filename
+        size = self._http.size(wheel.url) or 0
+        with (
+            self.cache.scratch() as scratch,
+            self._progress.task(wheel.filename, size, "bytes") as advance,
+        ):
+            fetched = self.packages.fetch(wheel, scratch, advance)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            return fetched.rename(target)
+
+    def _fetch(
+        self, label: str, missing: list[Package], python: Path, crowded: Callable[[], bool]
+    ) -> None:
+        with ThreadPoolExecutor(_DOWNLOADS) as pool:
+            sizes = list(pool.map(self._size, missing))
+            download = sum(sizes)
+            self._make_room(label, download, crowded)
+            with self._progress.task(label, download, "bytes") as advance:
+                largest_first = sorted(zip(sizes, missing, strict=True), key=lambda pair: -pair[0])
+                try:
+                    list(
+                        pool.map(
+                            lambda p: self.packages.ensure(p[1], python, advance), largest_first
+                        )
+                    )
+                finally:
+                    pool.shutdown(cancel_futures=True)
+
+    def _size(self, package: Package) -> int:
+        file = package.file
+        remote = file.url.startswith("http")
+        return file.size or (self._http.size(file.url) if remote else 0) or 0
+
+    def _make_room(self, label: str, download: int, crowded: Callable[[], bool]) -> None:
+        needed = int(download * _UNPACKED)
+        while download:
+            used, free = disk.cache_usage(self.cache), shutil.disk_usage(self.cache.root).free
+            self.trim_images(self.budget - used - needed)
+            if used + needed <= self.budget and needed + download < free:
+                break
+            evicted = next((e for e in disk.entries(self.cache) if disk.evict(self.cache, e)), None)
+            if evicted:
+                self._progress.detail(f"Evicted {evicted.manifest.label} from the cache.")
+            elif not crowded():
+                disk.collect(self.cache)
+                break
+        free = shutil.disk_usage(self.cache.root).free
+        if needed + download > free:
+            raise HostError(
+                f"{os.strerror(errno.ENOSPC)}: {label} needs about {size_text(needed + download)} in "
+                f"{self.cache.root.parent}, and {size_text(free)} are free. "
+                "Free some, or move the cache with BUGMATRIX_CACHE."
+            )
+        if download >= _LARGE:
+            self._progress.note(
+                f"{label}: fetching {size_text(download)}, about {size_text(needed)} on disk "
+                f"({size_text(free)} free)."
+            )

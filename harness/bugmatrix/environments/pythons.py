@@ -1,0 +1,80 @@
+"""Relocatable Pythons with their headers, from conda-forge or else from uv.
+
+The host's own Python is never used: a container could not run it, and both runtimes must run the
+same one.
+"""
+
+import os
+from pathlib import Path
+
+from bugmatrix.catalog import PYPI
+from bugmatrix.environments.trees import seal
+from bugmatrix.environments.uv import run_uv
+from bugmatrix.errors import BugmatrixError, HostError
+from bugmatrix.system.cache import Cache
+from bugmatrix.system.files import remove_tree
+from bugmatrix.system.progress import Progress
+from bugmatrix.system.text import without_credentials
+
+_UNUSED = ("share/terminfo", "share/man", "share/doc", "share/info", "man", "conda-meta")
+
+
+def ensure_python(minor: str, cache: Cache, progress: Progress) -> Path:
+    """The root of Python `minor` in the cache."""
+    root = cache.pythons / minor
+    with cache.guard(f"python-{minor}"):
+        if not root.exists():
+            progress.note(f"Fetching Python {minor}.")
+            with cache.scratch() as scratch:
+                fetched = _fetch(minor, scratch, cache)
+                for unused in _UNUSED:  # thousands of files, which each environment would link
+                    remove_tree(fetched / unused)
+                (fetched / f"lib/python{minor}/EXTERNALLY-MANAGED").unlink(missing_ok=True)
+                seal(fetched)
+                root.parent.mkdir(parents=True, exist_ok=True)
+                fetched.rename(root)
+    return root
+
+
+def _fetch(minor: str, scratch: Path, cache: Cache) -> Path:
+    try:
+        return _from_conda(minor, scratch, cache)
+    except Exception as first:  # rattler's errors have no common base
+        try:
+            return _from_uv(minor, scratch)
+        except BugmatrixError as second:
+            causes = without_credentials(f"conda-forge: {first}; {second}")
+            raise HostError(f"Cannot fetch Python {minor}. {causes}") from None
+
+
+def _from_conda(minor: str, scratch: Path, cache: Cache) -> Path:
+    import asyncio
+
+    import rattler
+
+    async def install() -> None:
+        records = await rattler.solve(
+            [os.environ.get("BUGMATRIX_CONDA_CHANNEL", "conda-forge")],
+            [f"python {minor}.*"],
+            gateway=rattler.Gateway(cache_dir=cache.tools / "conda"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(
+            records,
+            scratch / "python",
+            cache_dir=scratch / "downloads",
+            alternative_target_prefix="/bugmatrix/env",  # where containers have it
+            execute_link_scripts=False,
+            show_progress=False,
+        )
+
+    asyncio.run(install())
+    return scratch / "python"
+
+
+def _from_uv(minor: str, scratch: Path) -> Path:
+    folder = scratch / "uv"
+    run_uv(
+        "python", "install", "--no-bin", "--install-dir", folder, minor, cache=scratch, index=PYPI
+    )
+    return next(folder.glob("cpython-*/bin")).parent.resolve()

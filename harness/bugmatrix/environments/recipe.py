@@ -1,0 +1,88 @@
+"""What an environment is made from, and what it is once made."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from bugmatrix.model import Build, Wheel, digest
+
+FORMAT = 1  # raise it when environments in the cache must be made anew
+
+
+class Recipe(Struct, frozen=True):
+    build: Build
+    dependencies: tuple[str, ...] = ()  # a repro's own
+    wheels_only: bool = False  # building from source would run a stranger's code on the host
+
+    def key(self, index: str) -> str:
+        build = self.build
+        return digest(
+            FORMAT,
+            build.wheel and (build.wheel.sha256 or build.wheel.url),
+            build.interpreter and (build.interpreter, build.fingerprint),
+            build.python,
+            build.released,
+            sorted({*build.packages, *self.dependencies}),
+            index,
+        )
+
+
+class Package(Struct, frozen=True):
+    name: str
+    version: str
+    file: Wheel  # or a source archive
+    uploaded: str = ""
+
+    def key(self, python: str) -> str:
+        """Its folder in the cache. What is built from source belongs to one Python."""
+        built_on = None if self.file.filename.endswith(".whl") else python
+        return f"{self.name}-{self.version}-{digest(self.file.sha256 or self.file.url, built_on)}"
+
+
+class Lock(Struct, frozen=True):
+    python: str
+    packages: tuple[Package, ...]
+
+    @property
+    def text(self) -> str:
+        """In the form of a requirements file."""
+        return "".join(
+            f"{p.name}=={p.version}"
+            + (f" --hash=sha256:{p.file.sha256}" if p.file.sha256 else "")
+            + "\n"
+            for p in self.packages
+        )
+
+
+class Environment(Struct, frozen=True):
+    """A Python with the subject installed. It has no lock if it is the user's own interpreter."""
+
+    key: str
+    build: Build
+    root: Path
+    python: Path
+    lock: Lock | None = None
+
+    @property
+    def site_packages(self) -> Path:
+        return self.root / f"lib/python{self.build.python}/site-packages"
+
+    @property
+    def module(self) -> str:
+        """What to import for the subject: pillow is PIL."""
+        name = self.build.subject.replace("-", "_")
+        if self.lock is None or any(self.site_packages.glob(f"{name}/__init__.py")):
+            return name
+        records = (
+            r
+            for r in self.site_packages.glob("*.dist-info/RECORD")
+            if r.parent.name.lower().startswith(f"{name}-")
+        )
+        listed = "\n".join(record.read_text(errors="replace") for record in records)
+        modules = re.findall(r"^([A-Za-z]\w*)(?:/__init__)?\.py,", listed, re.MULTILINE)
+        return name if name in modules or not modules else str(modules[0])
+
+    @property
+    def packages(self) -> dict[str, str]:
+        return {p.name: p.version for p in self.lock.packages} if self.lock else {}

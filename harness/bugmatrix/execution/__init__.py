@@ -1,0 +1,6 @@
+"""The cells to run or skip, scheduled over workers."""
+
+from bugmatrix.execution.planning import Settings
+from bugmatrix.execution.runner import IncompleteError, Runner
+
+__all__ = ["IncompleteError", "Runner", "Settings"]

@@ -1,0 +1,48 @@
+"""Whether a script can tell a fork after `import torch` from `python script.py`.
+
+The rule errs towards a fresh process, which is only slower.
+"""
+
+import ast
+import re
+import sys
+
+from bugmatrix.inputs.code import imported_by, nodes
+from bugmatrix.model import Repro
+
+# Ways to see the import's traces, the frames below the script, the frozen collector, or the process.
+_PROBES = re.compile(
+    r"\bsys\.modules|\b_getframe|\b(inspect|traceback|importlib|resource|psutil|tracemalloc)\b"
+    r"|recursionlimit|RecursionError|\bgc\.(get_|freeze|unfreeze|is_)|\bfrom (gc|sys) import|stacklevel"
+    r"|/proc/|\bget(ppid|sid|pgid|pgrp)\b|\b(process|thread)_time\b|\bos\.times\b|\b(pytest|doctest)\b"
+    r"|\bctypes\b|\bos\.fork\b"
+)
+
+
+def can_fork(repro: Repro, subject: str) -> bool:
+    """Only for torch, since a fork must be given new seeds and only torch's are known."""
+    header = repro.header
+    return (
+        subject == "torch"
+        and not (header.env or header.nproc or header.network or repro.mentions_gpu)
+        # Whether a stray write crashes depends on the heap, which a fork inherits.
+        and not (header.expect and (header.expect.signals or header.expect.output))
+        and not any(file.name.endswith(".py") for file in repro.files)
+        and not _PROBES.search(repro.source)
+        and _imports_torch_first(repro.source)
+    )
+
+
+def _imports_torch_first(source: str) -> bool:
+    """With nothing before it but the docstring and imports from the standard library."""
+    module = next(iter(nodes(source)), None)
+    for statement in module.body if isinstance(module, ast.Module) else ():
+        names = imported_by(statement)
+        if not names and not (
+            isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+        ):
+            return False
+        for name in names:
+            if name == "torch" or name not in sys.stdlib_module_names:
+                return name == "torch"
+    return False

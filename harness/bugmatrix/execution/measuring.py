@@ -1,0 +1,206 @@
+"""Running one cell, as often as it takes to believe it."""
+
+import datetime
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from bugmatrix.errors import BrokenError, HostError
+from bugmatrix.execution.checks import GpuError, ImportFailedError
+from bugmatrix.execution.planning import Settings, Task
+from bugmatrix.execution.pool import Pool
+from bugmatrix.model import Host, Observation, Record, Setup
+from bugmatrix.runtimes import Runtime, Worker, WorkerLostError
+from bugmatrix.system.progress import Progress
+from bugmatrix.verdicts import judge
+from bugmatrix.verdicts.causes import package_asked_for
+
+_CONFIRMATIONS = 2
+_MOST_ASKED_FOR = 3
+_RESTART_SECONDS = 15
+_DISTRIBUTIONS = {
+    "yaml": "pyyaml",
+    "PIL": "pillow",
+    "google": "protobuf",
+    "z3": "z3-solver",
+    "past": "future",
+}
+
+
+class Floor:
+    """Many cells may run at once, or one alone."""
+
+    def __init__(self) -> None:
+        self._change = threading.Condition()
+        self._running = self._waiting = 0
+
+    @contextmanager
+    def enter(self, alone: bool) -> Iterator[None]:
+        with self._change:
+            self._waiting += alone
+            self._change.wait_for(lambda: not (self._running if alone else self._waiting))
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._change:
+                self._running -= 1
+                self._waiting -= alone
+                self._change.notify_all()
+
+
+class Measurer:
+    def __init__(self, pool: Pool, host: Host, settings: Settings, progress: Progress) -> None:
+        self._pool, self._host, self._settings, self._progress = pool, host, settings, progress
+        self._floor = Floor()
+        self._given_up = False
+
+    def blank(self, task: Task, broken: str | None = None) -> Record:
+        """The record of a cell that did not run."""
+        return Record(
+            task.repro.name,
+            task.case,
+            task.repro.digest,
+            task.key,
+            task.build,
+            task.hardware,
+            self._setup(task, None),
+            datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            task.command,
+            timeout=task.job.timeout,
+            unmet=task.unmet,
+            broken=broken,
+            no_gpu=task.no_gpu,
+        )
+
+    def measure(
+        self, task: Task, repeat: int = 1, last: Record | None = None, patient: bool = True
+    ) -> Record:
+        """`patient` tries a timeout that nobody expected again, alone."""
+        try:
+            return self._measure(task, repeat, last, patient)
+        except ImportFailedError as failure:
+            setup = self._setup(task, failure.worker)
+            runs = (failure.worker.import_observation,)
+            return replace(self.blank(task, str(failure)), setup=setup, observations=runs)
+        except BrokenError as failure:
+            return self.blank(task, str(failure))
+        except GpuError as failure:
+            if self._settings.require_gpu and not failure.lasting:
+                raise
+            return replace(self.blank(task), unmet=str(failure))
+
+    def _measure(self, task: Task, repeat: int, last: Record | None, patient: bool) -> Record:
+        fresh = replace(task, job=replace(task.job, fresh=True))
+        # Forks share one hash seed and one heap, so repeats of them would say too little.
+        task, run, setup = self._first_run(fresh if repeat > 1 else task, patient)
+        fresh = replace(fresh, recipe=task.recipe)
+        record = replace(self.blank(task), setup=setup, observations=(run,))
+        if (
+            last
+            and last.observations
+            and judge(task.repro, last).kind != judge(task.repro, record).kind
+        ):
+            repeat = max(repeat, 1 + _CONFIRMATIONS)
+        more = [self._believable(fresh, patient)[0] for _ in range(repeat - 1)]
+        return replace(record, observations=(run, *more))
+
+    def _first_run(self, task: Task, patient: bool) -> tuple[Task, Observation, Setup]:
+        """Where torch itself asks for an optional package, the run is made again with it."""
+        run, setup = self._believable(task, patient)
+        for _ in range(0 if task.build.interpreter else _MOST_ASKED_FOR):
+            asked = run.exceptions and package_asked_for(run.exceptions[0], task.build.subject)
+            name = _DISTRIBUTIONS.get(asked, asked) if asked else None
+            verdict = judge(task.repro, replace(self.blank(task), observations=(run,)))
+            if name is None or name in task.recipe.dependencies or verdict.kind != "error":
+                break
+            self._progress.note(
+                f"{task.repro.name}: {task.build.label} asks for {name}, so it is added."
+            )
+            recipe = replace(task.recipe, dependencies=(*task.recipe.dependencies, name))
+            try:
+                run, setup = self._believable(replace(task, recipe=recipe), patient)
+            except BrokenError:
+                break
+            task = replace(task, recipe=recipe)
+        return task, run, setup
+
+    def _believable(self, task: Task, patient: bool) -> tuple[Observation, Setup]:
+        run, setup = self._observe(task)
+        expect = task.repro.header.expect
+        if run.stopped == "timeout" and patient and not (expect and expect.hang):
+            verdict = judge(task.repro, replace(self.blank(task), observations=(run,)))
+            if verdict.signature == "hang":
+                self._progress.note(
+                    f"{task.repro.name} timed out on {task.build.label}. Trying it again alone."
+                )
+                return self._observe(replace(task, job=replace(task.job, fresh=True)), alone=True)
+        return run, setup
+
+    def _observe(self, task: Task, alone: bool = False) -> tuple[Observation, Setup]:
+        runtime, job = self._pool.runtime_for(task.recipe), task.job
+        losses = 0
+        for tries_left in (2, 1, 0):
+            setup = None
+            try:
+                with (
+                    self._floor.enter(alone),
+                    self._pool.claim(task.gpus, job.gpus) as gpus,
+                    self._pool.borrow(task.recipe, gpus, job.network) as worker,
+                ):
+                    setup = self._setup(task, worker)
+                    return worker.run(job), setup
+            except WorkerLostError:
+                if self._pool.closed.is_set():
+                    raise
+                self._pool.shrink()  # if the engine went, it took the idle workers along
+                losses += self._answers_at_once(runtime) and setup is not None
+                if setup and losses == 3:
+                    return Observation(stopped="lost"), setup
+                if not tries_left:
+                    raise
+            except HostError as failure:
+                if job.gpus and any(
+                    word in str(failure) for word in ("device driver", "hook", "CDI")
+                ):
+                    raise GpuError(f"{failure}. `bugmatrix doctor` says how to fix it") from None
+                if not tries_left or self._answers_at_once(runtime):
+                    raise
+        raise AssertionError("the last try returns or raises")
+
+    def _answers_at_once(self, runtime: Runtime) -> bool:
+        """False if the runtime was away and came back. Raises if it stays away."""
+        deadline = time.monotonic() + _RESTART_SECONDS
+        at_once = True
+        while True:
+            try:
+                runtime.check()
+            except HostError:
+                self._given_up = self._given_up or time.monotonic() > deadline
+                if self._given_up or self._pool.closed.wait(0.5):
+                    raise
+                at_once = False
+            else:
+                return at_once
+
+    def _setup(self, task: Task, worker: Worker | None) -> Setup:
+        host = self._host
+        setup = Setup(self._pool.runtime_for(task.recipe).name, host.cpu, host.cores)
+        if worker is None:
+            return setup
+        lock, gpus = worker.place.environment.lock, worker.place.gpus
+        if said := worker.description:
+            setup = replace(
+                setup, python=said.python, version=said.version, cuda=said.cuda, git=said.git
+            )
+        return replace(
+            setup,
+            lock=lock.text if lock else None,
+            image=worker.channel.image,
+            base=worker.channel.base,
+            gpus=tuple(gpu.name for gpu in gpus),
+            driver=host.driver if gpus else None,
+        )

@@ -1,0 +1,154 @@
+"""Installing the next environment while the cells of earlier ones run."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from bugmatrix.environments import Environments
+from bugmatrix.errors import BrokenError, HostError
+from bugmatrix.execution.planning import Task
+from bugmatrix.execution.pool import Pool
+
+
+@dataclass(eq=False)
+class _Batch:
+    """The cells of one environment, which is held from before the first until after the last."""
+
+    key: str
+    tasks: deque[Task] = field(default_factory=deque)
+    lease: ExitStack = field(default_factory=ExitStack)
+    threads: int = 0
+
+
+class Pipeline:
+    def __init__(
+        self,
+        environments: Environments,
+        pool: Pool,
+        jobs: int,
+        run: Callable[[Task], None],
+        broken: Callable[[Task, str], None],
+    ) -> None:
+        self._environments, self._pool, self._jobs = environments, pool, jobs
+        self._run, self._broken = run, broken
+        self._change = threading.Condition()
+        self._ready: list[_Batch] = []
+        self._installing = True
+        self._crash: BaseException | None = None
+        self.failures: list[HostError | OSError] = []
+
+    def run(self, tasks: Sequence[Task]) -> None:
+        batches: dict[str, _Batch] = {}
+        for task in tasks:
+            key = self._environments.key(task.recipe)
+            batches.setdefault(key, _Batch(key)).tasks.append(task)
+        # What is installed goes first, before anything can evict it, so each is made only once.
+        order = sorted(
+            batches.values(), key=lambda b: not self._environments.installed(b.tasks[0].recipe)
+        )
+        targets = [lambda: self._install(order), *[self._work] * min(self._jobs, len(tasks))]
+        threads = [threading.Thread(target=self._guarded, args=(t,), daemon=True) for t in targets]
+        for thread in threads:
+            thread.start()
+        try:
+            with self._change:
+                self._change.wait_for(lambda: self._crash or not (self._installing or self._ready))
+            if self._crash:
+                raise self._crash
+        except BaseException:
+            self._environments.cancel()
+            self._pool.close()
+            raise
+        finally:
+            with self._change:
+                self._change.notify_all()
+            for thread in threads:
+                thread.join(20)
+            for batch in order:
+                batch.lease.close()
+
+    def _guarded(self, target: Callable[[], None]) -> None:
+        try:
+            target()
+        except BaseException as crash:
+            with self._change:
+                self._crash = self._crash or crash
+                self._change.notify_all()
+
+    def _install(self, batches: list[_Batch]) -> None:
+        stopped = self._pool.closed.is_set
+        for batch in batches:
+            with self._change:
+                self._change.wait_for(lambda: stopped() or len(self._ready) <= self._jobs)
+            if stopped():
+                return
+            try:
+                self._prepare(batch)
+            except (HostError, OSError) as failure:
+                self.failures.append(failure)
+        with self._change:
+            self._installing = False
+            self._change.notify_all()
+
+    def _prepare(self, batch: _Batch) -> None:
+        recipe = batch.tasks[0].recipe
+        if self.failures:  # nothing is downloaded for an engine that has gone
+            self._pool.runtime_for(recipe).check()
+        try:
+            batch.lease.enter_context(self._environments.lease(recipe, self._wait_for_room))
+        except BrokenError as failure:
+            for task in batch.tasks:
+                self._broken(task, str(failure))
+            return
+        with self._change:
+            self._ready.append(batch)
+            self._change.notify_all()
+
+    def _wait_for_room(self) -> bool:
+        with self._change:
+            if held := len(self._ready):
+                self._change.wait_for(lambda: self._pool.closed.is_set() or len(self._ready) < held)
+                return not self._pool.closed.is_set()
+        return self._pool.shrink()
+
+    def _work(self) -> None:
+        while batch := self._next_batch():
+            try:
+                while task := self._next_task(batch):
+                    self._run(task)
+            except (HostError, OSError) as failure:
+                self.failures.append(failure)
+                if task and not task.job.gpus:  # a dead GPU stops no other cell
+                    batch.tasks.clear()
+            self._leave(batch)
+
+    def _next_batch(self) -> _Batch | None:
+        """One that nobody works on if there is one, since each further worker costs an import."""
+        with self._change:
+            while not self._pool.closed.is_set():
+                if open_batches := [batch for batch in self._ready if batch.tasks]:
+                    batch = min(open_batches, key=lambda batch: batch.threads)
+                    batch.threads += 1
+                    return batch
+                if not self._installing:
+                    break
+                self._change.wait()
+        return None
+
+    def _next_task(self, batch: _Batch) -> Task | None:
+        with self._change:
+            return batch.tasks.popleft() if batch.tasks and not self._pool.closed.is_set() else None
+
+    def _leave(self, batch: _Batch) -> None:
+        with self._change:
+            batch.threads -= 1
+            if batch.threads or batch.tasks:
+                return
+        batch.lease.close()
+        if self._installing:
+            self._pool.shrink(environment=batch.key)  # its idle workers would keep it from eviction
+        with self._change:
+            self._ready.remove(batch)
+            self._change.notify_all()

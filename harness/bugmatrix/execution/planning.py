@@ -1,0 +1,159 @@
+"""What each cell needs, decided before anything runs."""
+
+import shlex
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from bugmatrix.catalog.cuda import misfit
+from bugmatrix.environments import Recipe
+from bugmatrix.execution.forking import can_fork
+from bugmatrix.inputs.code import imported_modules
+from bugmatrix.model import Build, Gpu, Host, Job, Repro, digest
+from bugmatrix.system.text import plural
+
+DEFAULT_TIMEOUT = 120.0
+WATCH = 1  # raise it when the guest observes something new, so that cells run again
+# A script's folder comes first on the path, so a script with such a name would be imported instead.
+_SHADOWED = frozenset(
+    {"torch", "numpy", "sympy", "triton", "setuptools", "sitecustomize", "jinja2", "networkx"}
+    | {"typing_extensions", "filelock", "fsspec", "mpmath", "functorch", "torchgen", "packaging"}
+    | {"yaml", "tqdm", "dill", "optree", "onnx", "nvidia", "cuda", "pynvml"}
+    | sys.stdlib_module_names
+)
+
+
+class Settings(Struct, frozen=True):
+    """The choices that hold for all cells of a command."""
+
+    jobs: int
+    memory: int  # bytes for each cell
+    fresh: bool = False
+    require_gpu: bool = False
+    secrets: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()  # what a cell's repeat command needs beside its repro and build
+
+
+class Task(Struct, frozen=True):
+    """A cell that is yet to be looked up or run."""
+
+    repro: Repro
+    case: str | None
+    recipe: Recipe
+    job: Job
+    key: str
+    command: str
+    gpus: tuple[Gpu, ...] = ()  # any `job.gpus` of these will do
+    unmet: str | None = None
+    no_gpu: str | None = None
+
+    @property
+    def build(self) -> Build:
+        return self.recipe.build
+
+    @property
+    def hardware(self) -> str:
+        return self.gpus[0].name if self.gpus else "cpu"
+
+    @property
+    def slot(self) -> tuple[str, str, str, str]:
+        return self.repro.name, self.case or "", self.build.label, self.hardware
+
+
+class Planner:
+    def __init__(
+        self, host: Host, settings: Settings, runtime: tuple[str, str], index: str
+    ) -> None:
+        """`runtime` is its name and its identity."""
+        self._host, self._settings, self._runtime, self._index = host, settings, runtime, index
+
+    def tasks(self, repro: Repro, builds: Sequence[Build]) -> Iterator[Task]:
+        host, settings = self._host, self._settings
+        allowed = SpecifierSet(repro.header.torch or "", prereleases=True)
+        jobs: dict[tuple[str, int], Job] = {}
+        for build in builds:
+            recipe = recipe_for(repro, build)
+            name, identity = ("local", "local") if build.interpreter else self._runtime
+            words = [*build.selector, "--runtime", name, *settings.options, "--rerun", "--fresh"]
+            for case, wanted in repro.cases.items():
+                gpus, lacking = _usable_gpus(host, build, wanted)
+                stated = repro.header.gpus is not None
+                unmet = (
+                    f"it needs {plural(wanted, 'GPU')}, and {lacking}"
+                    if lacking and stated
+                    else None
+                )
+                if build.subject == "torch" and allowed and Version(build.version) not in allowed:
+                    unmet = f"it is for torch {repro.header.torch}"
+                count = 0 if lacking else wanted
+                if (build.subject, count) not in jobs:
+                    jobs[build.subject, count] = self._job(repro, build.subject, count)
+                key = digest(
+                    (WATCH, repro.digest, count, unmet, lacking, settings.secrets),
+                    (recipe.key(self._index), identity, host.cpu, host.cores),
+                    count and (gpus[0].name, host.driver),
+                )
+                job = jobs[build.subject, count]
+                command = _command(repro, words)
+                yield Task(
+                    repro, case, recipe, job, key, command, gpus, unmet, None if stated else lacking
+                )
+
+    def _job(self, repro: Repro, subject: str, gpus: int) -> Job:
+        header, expect = repro.header, repro.header.expect
+        shadows = repro.name in _SHADOWED or repro.name in imported_modules(repro.source)
+        script = repro.name + ("_repro.py" if shadows else ".py")
+        # Python hides DeprecationWarning and its kin. They are shown only where output is searched,
+        # since a script can notice the filter.
+        shown = {"PYTHONWARNINGS": "default"} if expect and expect.output else {}
+        return Job(
+            script,
+            {script: repro.source},
+            repro.files,
+            header.args,
+            shown | header.env,
+            self._settings.secrets,
+            header.timeout or DEFAULT_TIMEOUT,
+            header.nproc,
+            gpus,
+            header.network,
+            fresh=self._settings.fresh or bool(gpus) or not can_fork(repro, subject),
+            stop_on=("",) if expect is None else () if expect.hang else expect.exceptions,
+        )
+
+
+def recipe_for(repro: Repro, build: Build) -> Recipe:
+    if build.interpreter:
+        return Recipe(build)
+    dependencies = repro.header.dependencies
+    if build.subject not in ("torch", "numpy") and "numpy" in imported_modules(repro.source):
+        dependencies += ("numpy",)  # torch's environments have it anyway
+    return Recipe(build, dependencies, repro.fetched)
+
+
+def _command(repro: Repro, options: list[str]) -> str:
+    if repro.origin.startswith("-- "):  # a command, which must come last
+        return f"bugmatrix run {shlex.join(options)} {repro.origin}"
+    return shlex.join(["bugmatrix", "run", repro.origin, *options])
+
+
+def _usable_gpus(host: Host, build: Build, wanted: int) -> tuple[tuple[Gpu, ...], str | None]:
+    """The GPUs of one model to choose from, and why they will not do, if they will not."""
+    if not wanted:
+        return (), None
+    if not host.gpus:
+        return (), "this host has none"
+    fitting = [
+        gpu
+        for gpu in host.gpus
+        if not build.cuda or misfit(Version(build.version), build.cuda, gpu, host.driver) is None
+    ]
+    model, count = Counter(gpu.name for gpu in fitting or host.gpus).most_common(1)[0]
+    gpus = tuple(gpu for gpu in host.gpus if gpu.name == model)
+    if build.no_gpu:
+        return gpus, f"{build.version} has no build for this GPU: {build.no_gpu}"
+    return gpus, None if count >= wanted else f"this host has {count}"

@@ -1,0 +1,116 @@
+"""Workers, kept open between jobs, and the GPUs that they take turns on."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from bugmatrix.environments import Environments, Recipe
+from bugmatrix.errors import HostError
+from bugmatrix.execution.checks import check_import, check_kernel
+from bugmatrix.model import Gpu, Limits
+from bugmatrix.runtimes import Place, Runtime, Worker
+from bugmatrix.runtimes.local import LocalRuntime
+from bugmatrix.system.files import locked
+
+Key = tuple[str, tuple[Gpu, ...], bool]
+
+
+class Pool:
+    def __init__(
+        self, environments: Environments, runtime: Runtime, limits: Limits, size: int
+    ) -> None:
+        self._environments, self._runtime, self._limits, self._size = (
+            environments,
+            runtime,
+            limits,
+            size,
+        )
+        self._local = runtime if runtime.name == "local" else LocalRuntime(environments.cache)
+        self._idle: list[tuple[Key, Worker, ExitStack]] = []
+        self._busy: set[Worker] = set()
+        self._lock = threading.Lock()
+        self.closed = threading.Event()
+
+    def runtime_for(self, recipe: Recipe) -> Runtime:
+        """No container can hold the user's own interpreter."""
+        return self._local if recipe.build.interpreter else self._runtime
+
+    @contextmanager
+    def borrow(self, recipe: Recipe, gpus: tuple[Gpu, ...], network: bool) -> Iterator[Worker]:
+        key = self._environments.key(recipe), gpus, network
+        with self._lock:
+            kept = next((entry for entry in reversed(self._idle) if entry[0] == key), None)
+            if kept:
+                self._idle.remove(kept)
+        _, worker, stack = kept or (key, *self._open(recipe, gpus, network))
+        with stack, self._working(worker):
+            if not kept:
+                check_import(worker)
+                if gpus:
+                    check_kernel(worker)
+            yield worker
+            modules, worker.uncompiled = worker.uncompiled, set()
+            self._environments.compile(worker.place.environment, modules)
+            with self._lock:
+                if worker.reusable and not self.closed.is_set():
+                    self._idle.append((key, worker, stack.pop_all()))
+        self.shrink(self._size)
+
+    def shrink(self, size: int = 0, environment: str | None = None) -> bool:
+        """Close idle workers, the longest idle first, and say whether there were any to close."""
+        with self._lock:
+            chosen = [entry for entry in self._idle if environment in (None, entry[0][0])]
+            chosen = chosen[: max(0, len(chosen) - size)]
+            self._idle = [entry for entry in self._idle if entry not in chosen]
+        for _, _, stack in chosen:
+            stack.close()
+        return bool(chosen)
+
+    def close(self) -> None:
+        """End the jobs that are running too. Their threads then clean up after them."""
+        with self._lock:
+            self.closed.set()
+            busy = list(self._busy)
+        for worker in busy:
+            worker.channel.abort()
+        self.shrink()
+
+    @contextmanager
+    def claim(self, gpus: Sequence[Gpu], count: int) -> Iterator[tuple[Gpu, ...]]:
+        """Wait for `count` of these GPUs to be free of every other cell on this host."""
+        while True:
+            with ExitStack() as stack:
+                taken: list[Gpu] = []
+                for gpu in gpus:
+                    claim = Path("/tmp", f"bugmatrix-{gpu.uuid}.lock")  # for all users and caches
+                    if len(taken) < count and stack.enter_context(locked(claim, wait=False)):
+                        taken.append(gpu)
+                if len(taken) == count:
+                    yield tuple(taken)
+                    return
+            if self.closed.wait(0.1):
+                raise HostError("The run was stopped.")
+
+    def _open(
+        self, recipe: Recipe, gpus: tuple[Gpu, ...], network: bool
+    ) -> tuple[Worker, ExitStack]:
+        with ExitStack() as stack:
+            environment = stack.enter_context(self._environments.lease(recipe, self.shrink))
+            place = Place(environment, self._limits, gpus, network)
+            cache = self._environments.cache
+            return stack.enter_context(
+                Worker.open(self.runtime_for(recipe), place, cache)
+            ), stack.pop_all()
+
+    @contextmanager
+    def _working(self, worker: Worker) -> Iterator[None]:
+        with self._lock:
+            if self.closed.is_set():
+                raise HostError("The run was stopped.")
+            self._busy.add(worker)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._busy.discard(worker)

@@ -1,0 +1,93 @@
+"""Counting, weighing and ending all the processes of a job, through /proc."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import time
+
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+_SET_DUMPABLE, _SET_CHILD_SUBREAPER = 4, 36
+
+
+def adopt_orphans() -> None:
+    """A daemon then stays our descendant, and a job cannot open our streams through /proc."""
+    prctl = ctypes.CDLL(None).prctl
+    prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    prctl(_SET_DUMPABLE, 0, 0, 0, 0)
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def descendants(but: int) -> "dict[int, int]":
+    """Their resident bytes, by process id."""
+    children = {}  # type: dict[int, list[tuple[int, int]]]
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        fields = _read("/proc/%s/stat" % name).rpartition(b")")[2].split()
+        if fields:
+            children.setdefault(int(fields[1]), []).append((int(name), int(fields[21]) * _PAGE))
+    found, parents = {}, [os.getpid()]
+    while parents:
+        for pid, resident in children.pop(parents.pop(), ()):
+            found[pid] = resident
+            parents.append(pid)
+    found.pop(but, None)
+    return found
+
+
+def own_memory(pids: "list[int]") -> int:
+    """Bytes that cannot be paged out to a file, with pages that forks share counted once."""
+    total = 0
+    for pid in pids:
+        lines = (line.split() for line in _read("/proc/%d/smaps_rollup" % pid).splitlines())
+        sizes = {line[0]: int(line[1]) for line in lines if line[0].startswith(b"Pss")}
+        total += (sizes.get(b"Pss:", 0) - sizes.get(b"Pss_File:", 0)) * 1024
+    return total
+
+
+def starved_seconds(pid: int) -> float:
+    """How long the process has been ready to run while others had the CPU."""
+    fields = _read("/proc/%d/schedstat" % pid).split()
+    return int(fields[1]) / 1e9 if len(fields) > 1 else 0
+
+
+def memory_kills() -> int:
+    """How many processes the kernel has killed in this container for want of memory."""
+    for path in ("memory.events", "memory/memory.oom_control"):
+        for line in _read("/sys/fs/cgroup/" + path).splitlines():
+            if line.startswith(b"oom_kill "):
+                return int(line.split()[1])
+    return 0
+
+
+def reap() -> "dict[int, int]":
+    """The wait statuses of the children that have ended."""
+    ended = {}
+    with contextlib.suppress(ChildProcessError):
+        for pid, status in iter(lambda: os.waitpid(-1, os.WNOHANG), (0, 0)):
+            ended[pid] = status
+    return ended
+
+
+def kill_all(group: int, but: int) -> bool:
+    """Says whether all are gone. The group goes first and at once, so that forking cannot outrun it."""
+    with contextlib.suppress(OSError):
+        if group:
+            os.killpg(group, signal.SIGKILL)
+    deadline = time.monotonic() + 30
+    while time.monotonic() < deadline:
+        reap()
+        left = descendants(but)
+        if not left:
+            return True
+        for pid in left:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.005)
+    return False

@@ -1,0 +1,235 @@
+"""A worker's main process: one job at a time, each a JSON line in and a JSON line out.
+
+It never imports the subject. When its input ends, because the host has finished or was killed, it
+ends everything that it started.
+"""
+
+import json
+import marshal
+import os
+import resource
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+    from bugmatrix.guest import capture, folders, processes
+else:
+    import capture
+    import folders
+    import processes
+
+_TICK = 0.1
+_IMPORT_SECONDS = 600
+# How long a job may go on after the exception that decides it.
+_GRACE = {"main": 3, "thread": 5, "child": 5}
+# One expression that binds no name, so that __main__ is still empty when a script gets it.
+_ZYGOTE = (
+    "(lambda path, names, sys: (sys.path.pop(0), exec(compile(open(path).read(), path, 'exec'),"
+    " names), names['main']()))(%r, {'__name__': 'bugmatrix_guest'}, __import__('sys'))"
+)
+
+
+class HostGoneError(Exception):
+    pass
+
+
+class Run:
+    """The state of one job, or of the zygote's import."""
+
+    def __init__(self, events: "capture.Events", timeout: float) -> None:
+        self.events, self.timeout = events, timeout
+        self.started = time.monotonic()
+        self.memory_kills = processes.memory_kills()
+        self.pid = self.peak = 0
+        self.forked = False
+        self.stop_on = []  # type: list[str]
+        self.status = None  # type: int | None
+        self.stopped = None  # type: str | None
+        self.decided_until = float("inf")
+        self.description = None  # type: dict[str, Any] | None
+
+
+class Supervisor:
+    def __init__(self, config: "dict[str, Any]") -> None:
+        self.config, self.env, self.limits = config, config["env"], config["limits"]
+        self.streams = [capture.Stream(self.limits["output"]) for _ in range(2)]
+        self.import_output = [b"", b""]
+        os.umask(config["umask"])
+        self.zygote = 0
+        self.channel, self.far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self.wake, waker = os.pipe()
+        os.set_blocking(waker, False)
+        signal.set_wakeup_fd(waker)
+        signal.signal(signal.SIGCHLD, lambda number, frame: None)
+
+    def start(self) -> "dict[str, Any]":
+        run = self._begin(_IMPORT_SECONDS, [b"", b""])
+        program = _ZYGOTE % (self.env["BUGMATRIX_GUEST"] + "/zygote.py")
+        descriptor = self.far_end.fileno()
+        run.pid = self._spawn(["-c", program, str(descriptor)], self.env, (descriptor,))
+        self._watch(run)
+        if run.description is not None:
+            self.zygote = run.pid
+        reply = self._finish(run, [])
+        self.import_output = [stream.finish() for stream in self.streams]
+        return dict(reply, description=run.description)
+
+    def run(self, job: "dict[str, Any]") -> "dict[str, Any]":
+        forked = bool(self.zygote) and not job["fresh"]
+        run = self._begin(job["timeout"], self.import_output if forked else [b"", b""])
+        run.stop_on, run.forked = job["stop_on"], forked
+        folders.lay_out(self.env["BUGMATRIX_REPRO"], self.env["BUGMATRIX_WORK"], job["files"])
+        if forked:
+            self.channel.send(marshal.dumps(job["argv"]))
+        else:
+            run.pid = self._spawn(job["argv"], dict(self.env, **job["env"]), ())
+        self._watch(run)
+        return self._finish(run, job["collect"])
+
+    def _begin(self, timeout: float, output: "list[bytes]") -> Run:
+        for folder in self.config["folders"]:
+            os.makedirs(folder, exist_ok=True)
+        for index, stream in enumerate(self.streams):
+            stream.restart(output[index])
+        return Run(capture.Events(self.env["BUGMATRIX_EVENTS"]), timeout)
+
+    def _spawn(self, argv: "list[str]", env: "dict[str, str]", keep: "tuple[int, ...]") -> int:
+        child = subprocess.Popen(
+            [word.encode() for word in [sys.executable, *argv]],
+            env={name.encode(): value.encode() for name, value in env.items()},
+            cwd=env["BUGMATRIX_WORK"],
+            stdin=subprocess.DEVNULL,
+            stdout=self.streams[0].writer,
+            stderr=self.streams[1].writer,
+            pass_fds=keep,
+            start_new_session=True,
+        )
+        child.returncode = 0  # or Popen would reap it behind our back
+        return child.pid
+
+    def _watch(self, run: Run) -> None:
+        readers = {stream.reader: stream for stream in self.streams}
+        checked = time.monotonic()
+        while run.status is None and run.stopped is None and run.description is None:
+            sources = [0, self.wake, self.channel.fileno(), *readers]
+            for ready in select.select(sources, [], [], _TICK)[0]:
+                if ready == 0:
+                    raise HostGoneError  # it sends nothing while a job runs
+                if ready == self.wake:
+                    os.read(self.wake, 4096)
+                    self._reap(run)
+                elif ready in readers:
+                    readers[ready].read()
+                else:
+                    self._hear(run)
+            if run.status is None and time.monotonic() - checked >= _TICK:
+                run.stopped = run.stopped or self._check(run)
+                checked = time.monotonic()
+
+    def _reap(self, run: Run) -> None:
+        ended = processes.reap()
+        if self.zygote in ended:
+            self.zygote = 0
+            run.stopped = None if run.pid else "lost"
+        run.status = ended.get(run.pid, run.status)
+
+    def _hear(self, run: Run) -> None:
+        kind, value = marshal.loads(self.channel.recv(1 << 16))
+        setattr(run, {"ready": "description", "started": "pid", "ended": "status"}[kind], value)
+
+    def _check(self, run: Run) -> "str | None":
+        """Why the job must be stopped, if it must."""
+        tree = processes.descendants(but=self.zygote)
+        if len(tree) > self.limits["processes"]:
+            return "processes"
+        run.peak = max([run.peak, *tree.values()])
+        limit = self.limits["memory"]
+        if sum(tree.values()) > limit and processes.own_memory(list(tree)) > limit:
+            return "memory"
+        now = time.monotonic()
+        for pid, raised in run.events.read() if run.stop_on else ():
+            where = raised.get("where", "main") if pid == run.pid else "child"
+            text = "%s: %s" % (raised["type"], raised["message"])
+            if where == "main" or capture.matches_any(run.stop_on, text):
+                run.decided_until = min(run.decided_until, now + _GRACE[where])
+        if now > run.decided_until:
+            return "exception"
+        # A busy host must not look like a hang, so time spent waiting for the CPU is given back.
+        extra = min(processes.starved_seconds(run.pid), 2 * run.timeout)
+        return "timeout" if now - run.started > run.timeout + extra else None
+
+    def _finish(self, run: Run, collect: "list[str]") -> "dict[str, Any]":
+        seconds, status = time.monotonic() - run.started, run.status
+        clean = processes.kill_all(0 if run.pid == self.zygote else run.pid, but=self.zygote)
+        # After a stop, the zygote's word on the child that we killed must not meet the next job.
+        while run.forked and self.zygote and run.status is None and clean:
+            clean = bool(select.select([self.channel], [], [], 5)[0])
+            if clean:
+                self._hear(run)
+        run.events.close()
+        killed = status is not None and os.WIFSIGNALED(status)
+        if processes.memory_kills() > run.memory_kills and self.config["own_cgroup"]:
+            run.stopped = "memory"
+        output = [stream.finish().decode(errors="replace") for stream in self.streams]
+        observation = {
+            "exit_code": None if status is None or killed else os.WEXITSTATUS(status),
+            "signal": _signal_name(os.WTERMSIG(status or 0)) if killed else None,
+            "stopped": run.stopped,
+            "exceptions": [
+                raised if pid == run.pid else dict(raised, where="child")
+                for pid, raised in run.events.exceptions
+            ],
+            "child_signals": [_signal_name(number) for number in run.events.crashes],
+            "stdout": output[0],
+            "stderr": output[1],
+            "truncated": any(stream.dropped for stream in self.streams),
+            "seconds": round(seconds, 2),
+            "memory": run.peak >> 20,
+            "forked": run.forked,
+            "collected": folders.collect(self.env["BUGMATRIX_WORK"], collect),
+        }
+        try:
+            for folder in self.config["wipe"]:
+                folders.wipe(folder)
+        except (OSError, RecursionError):
+            clean = False
+        return {
+            "observation": observation,
+            "uncompiled": sorted(run.events.uncompiled),
+            "reusable": clean,
+        }
+
+
+def _signal_name(number: int) -> str:
+    names = {int(known): known.name for known in signal.Signals}
+    return names.get(number, "SIG%d" % number)
+
+
+def _send(reply: "dict[str, Any]") -> None:
+    sys.stdout.write(json.dumps(reply) + "\n")
+    sys.stdout.flush()
+
+
+def main() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    processes.adopt_orphans()
+    try:
+        supervisor = Supervisor(json.loads(sys.stdin.readline()))
+        _send(supervisor.start())
+        for line in sys.stdin:
+            _send(supervisor.run(json.loads(line)))
+    except (HostGoneError, BrokenPipeError):
+        pass
+    finally:
+        processes.kill_all(0, but=0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""Imports the subject once, says what it is, and forks a process for each script it is sent.
+
+It must do nothing else: one parallel operation here would make OpenMP hang in every child.
+"""
+
+import gc
+import marshal
+import os
+import sys
+
+MYPY = False
+if MYPY:
+    from typing import Any
+
+
+def _describe(module: "Any") -> "dict[str, str | None]":
+    details = getattr(module, "version", None)
+    found = {
+        "python": "%d.%d.%d" % sys.version_info[:3],
+        "version": getattr(module, "__version__", None),
+        "cuda": getattr(details, "cuda", None),
+        "git": getattr(details, "git_version", None),
+    }
+    return {key: None if value is None else "%s" % (value,) for key, value in found.items()}
+
+
+def _serve(channel: int) -> "list[str]":
+    """Returns only in a child, with the command line that it is to run."""
+    while True:
+        message = os.read(channel, 1 << 20)
+        if not message:
+            os._exit(0)
+        child = os.fork()
+        if child == 0:
+            os.close(channel)
+            os.setsid()
+            return list(marshal.loads(message))
+        os.write(channel, marshal.dumps(("started", child)))
+        os.write(channel, marshal.dumps(("ended", os.wait4(child, 0)[1])))
+
+
+def _reseed() -> None:
+    """A fresh process has seeds of its own. `random` sees to itself."""
+    torch = sys.modules.get("torch")
+    generator = getattr(torch, "default_generator", None)
+    if generator is not None:
+        generator.manual_seed(int.from_bytes(os.urandom(6), "little"))
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed()
+
+
+def _become(argv: "list[str]") -> None:
+    """Run the script as `python script.py` would, and leave through the normal exit."""
+    from importlib.machinery import SourceFileLoader
+
+    # The same module object, since multiprocessing has filed it as __mp_main__ too.
+    script = argv[0]
+    names = vars(sys.modules["__main__"])
+    names.update(__file__=script, __loader__=SourceFileLoader("__main__", script), __cached__=None)
+    sys.argv[:] = argv
+    if hasattr(sys, "orig_argv"):
+        sys.orig_argv[1:] = argv
+    sys.path.insert(0, os.path.dirname(script))
+    os.chdir(os.environ["BUGMATRIX_WORK"])
+    _reseed()
+    try:
+        with open(script, "rb") as file:
+            code = compile(file.read(), script, "exec", dont_inherit=True)
+        exec(code, names)
+    except SystemExit:
+        raise
+    except BaseException as error:
+        assert error.__traceback__ is not None
+        error.__traceback__ = error.__traceback__.tb_next
+        details = type(error), error, error.__traceback__
+        sys.last_type, sys.last_value, sys.last_traceback = details
+    else:
+        return
+    sys.excepthook(*details)
+    raise SystemExit(1)
+
+
+def main() -> None:
+    channel = int(sys.argv[1])
+    os.set_inheritable(channel, False)
+    __import__(os.environ["BUGMATRIX_MODULE"])
+    description = _describe(sys.modules[os.environ["BUGMATRIX_MODULE"]])
+    if hasattr(gc, "freeze"):
+        gc.freeze()  # or each child's last collection copies every page of torch's objects
+    os.write(channel, marshal.dumps(("ready", description)))
+    _become(_serve(channel))

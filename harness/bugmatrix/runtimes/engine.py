@@ -1,0 +1,76 @@
+"""The one door to the Docker engine, with its failures put into words."""
+
+import functools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bugmatrix.errors import HostError
+
+if TYPE_CHECKING:
+    pass
+
+LABEL = "org.bugmatrix"
+
+
+class Engine:
+    def __init__(self) -> None:
+        import docker
+
+        with self.asking("The Docker engine does not answer"):
+            self.api: docker.APIClient = docker.from_env(timeout=600, max_pool_size=64).api
+        if not self.api.base_url.startswith("http+docker://localhost"):
+            raise HostError(
+                "The Docker engine is on another machine, and cannot mount this one's cache. "
+                "Run bugmatrix there, or give --runtime local."
+            )
+
+    @contextmanager
+    def asking(self, failure: str) -> Iterator[None]:
+        import docker.errors
+        import requests
+        import urllib3
+
+        try:
+            yield
+        except docker.errors.APIError as error:
+            raise HostError(f"{failure}: {error.explanation}") from None
+        except (
+            docker.errors.DockerException,
+            requests.RequestException,
+            urllib3.exceptions.HTTPError,
+        ) as error:
+            advice = (
+                "this user may not use its socket. Join the group docker"
+                if "Permission denied" in str(error)
+                else "the engine is stopped, or not installed. Start it"
+            )
+            raise HostError(f"{failure}: {advice}, or give --runtime local.") from None
+
+    @functools.cached_property
+    def info(self) -> dict[str, Any]:
+        with self.asking("The Docker engine does not answer"):
+            return dict(self.api.info())
+
+    @property
+    def uses_cdi(self) -> bool:
+        """Whether GPUs are asked for through CDI, and not through NVIDIA's hook."""
+        if chosen := os.environ.get("BUGMATRIX_GPU_DRIVER"):
+            return chosen == "cdi"
+        specs = (
+            p
+            for folder in self.info.get("CDISpecDirs") or ()
+            for p in Path(folder).glob("*nvidia*")
+        )
+        return any(specs) or "podman" in str(self.api.version()).lower()
+
+    def image(self, name: str) -> dict[str, Any] | None:
+        import docker.errors
+
+        with self.asking(f"Cannot look up the image {name}"):
+            try:
+                return dict(self.api.inspect_image(name))
+            except docker.errors.NotFound:
+                return None

@@ -1,0 +1,179 @@
+"""Building images from the Dockerfile, each tagged by what went into it."""
+
+import io
+import re
+import tarfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import IO
+
+from bugmatrix.environments import Environment, Environments
+from bugmatrix.errors import HostError
+from bugmatrix.model import digest
+from bugmatrix.runtimes.bases import Bases
+from bugmatrix.runtimes.engine import Engine
+from bugmatrix.runtimes.layers import Layer, layers_of
+from bugmatrix.system.cache import Cache
+from bugmatrix.system.files import write_atomic
+from bugmatrix.system.progress import Progress
+
+
+def dockerfile() -> str:
+    packaged = files("bugmatrix") / "runtimes/Dockerfile"
+    checkout = Path(__file__).parents[3] / "docker/Dockerfile"
+    return (packaged if packaged.is_file() else checkout).read_text()
+
+
+class Images:
+    def __init__(self, engine: Engine, bases: Bases, cache: Cache, progress: Progress) -> None:
+        self._engine, self.bases, self._cache, self._progress = engine, bases, cache, progress
+        self._thin: dict[str | None, tuple[str, str]] = {}
+        self._lock = threading.Lock()
+
+    def thin(self, cuda: str | None) -> tuple[str, str]:
+        """The thin image for a CUDA version, and its base."""
+        with self._lock:
+            if cuda not in self._thin:
+                base = self.bases.ensure(cuda)
+                tag = f"bugmatrix:thin-{digest(dockerfile(), self._id(base))}"
+                with self._cache.guard(f"image-{tag}"):
+                    if not self._engine.image(tag):
+                        self._progress.note(f"Building {tag} on {base}.")
+                        self._build(tag, {"BASE": base})
+                self._thin[cuda] = tag, base
+            return self._thin[cuda]
+
+    @contextmanager
+    def self_contained(self, environment: Environment, environments: Environments) -> Iterator[str]:
+        """The image that holds this environment, safe from eviction while it is held."""
+        thin, base = self.thin(environment.build.cuda)
+        name = re.sub(r"[^\w.-]+", "-", environment.build.label, flags=re.ASCII)[:80]
+        tag = f"bugmatrix:{environment.build.subject}-{name}-{digest(thin, environment.lock)}"
+        with self._cache.guard(f"use-{tag}", shared=True):
+            with self._cache.guard("images"):
+                if not self._engine.image(tag):
+                    self._stack(tag, thin, base, environment, layers_of(environment, environments))
+                self._mark(tag).parent.mkdir(exist_ok=True)
+                self._mark(tag).touch()
+            yield tag
+
+    def _stack(
+        self, tag: str, thin: str, base: str, environment: Environment, layers: list[Layer]
+    ) -> None:
+        parent, chain = self._id(thin), thin
+        for number, layer in enumerate(layers, 1):
+            chain = digest(chain, layer.identity)
+            last = layer is layers[-1]
+            if not last and (made := self._layer_image(chain)):
+                parent = made
+                continue
+            self._progress.note(
+                f"{environment.build.label}: layer {number} of {len(layers)}, {layer.title}."
+            )
+            arguments = {"BASE": base, "PARENT": parent}
+            parent = self._build(tag if last else None, arguments, environment.root, layer.names)
+            write_atomic(self._cache.root / "layers" / chain, parent)
+
+    def _layer_image(self, chain: str) -> str | None:
+        """Layers have no tag, so that the engine removes them with the last image that has them."""
+        noted = self._cache.root / "layers" / chain
+        return (
+            noted.read_text() if noted.exists() and self._engine.image(noted.read_text()) else None
+        )
+
+    def owned(self) -> list[tuple[str, float]]:
+        """The self-contained images that this cache made and their last use, the least recent first."""
+        marks = (self._cache.root / "images").glob("*")
+        used = [
+            (mark.name, mark.stat().st_mtime) for mark in marks if self._engine.image(mark.name)
+        ]
+        return sorted(used, key=lambda pair: pair[1])
+
+    def usage(self) -> int:
+        """Bytes in those images above their thin ones, with a shared layer counted once."""
+        sizes = {}
+        for tag, _ in self.owned():
+            with self._engine.asking(f"Cannot measure {tag}"):
+                history = self._engine.api.history(tag)
+            sizes |= {
+                step["Id"]: step["Size"]
+                for step in history
+                if "COPY" in step["CreatedBy"] and "/bugmatrix/env" in step["CreatedBy"]
+            }
+        return sum(sizes.values())
+
+    def trim(self, allowed: int) -> None:
+        for tag, _ in self.owned():
+            if self.usage() <= allowed:
+                return
+            # The engine refuses if a container of the user's own is made from it.
+            with self._cache.guard(f"use-{tag}", wait=False) as unused, suppress(HostError):
+                if unused:
+                    with self._engine.asking(f"Cannot remove {tag}"):
+                        self._engine.api.remove_image(tag)
+                    self._mark(tag).unlink()
+                    self._progress.detail(f"Evicted the image {tag}.")
+
+    def _mark(self, tag: str) -> Path:
+        return self._cache.root / "images" / tag
+
+    def _id(self, name: str) -> str:
+        return str((self._engine.image(name) or {}).get("Id"))
+
+    def _build(
+        self,
+        tag: str | None,
+        arguments: dict[str, str],
+        tree: Path | None = None,
+        names: Sequence[str] = (),
+    ) -> str:
+        said: list[str] = []
+        made = ""
+        with (
+            self._cache.scratch() as scratch,
+            _context(tree, names, scratch) as context,
+            self._engine.asking(f"Cannot build {tag or 'a layer'}"),
+        ):
+            for step in self._engine.api.build(
+                fileobj=context,
+                custom_context=True,
+                tag=tag,
+                target="layer" if tree else "thin",
+                buildargs=arguments,
+                network_mode="host",  # apt then reaches whatever the host does
+                forcerm=True,
+                decode=True,
+            ):
+                if "error" in step:
+                    last = " ".join(line for line in said if line.startswith("E:"))
+                    raise HostError(
+                        f"Cannot build {tag or 'a layer'}: {last or step['error'][-400:]}"
+                    )
+                said += step.get("stream", "").replace("\x1b[91m", "").splitlines()
+                made = step.get("aux", {}).get("ID", made)
+        return made
+
+
+@contextmanager
+def _context(tree: Path | None, names: Sequence[str], scratch: Path) -> Iterator[IO[bytes]]:
+    """The build context: the Dockerfile, and these files of the tree under env/."""
+
+    def as_root(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        entry.uid = entry.gid = 0
+        entry.uname = entry.gname = "root"
+        entry.mtime = int(entry.mtime)  # bytecode is checked against whole seconds
+        return entry
+
+    with (scratch / "context.tar").open("w+b") as file:
+        with tarfile.open(fileobj=file, mode="w", copybufsize=1 << 20) as archive:
+            text = dockerfile().encode()
+            entry = tarfile.TarInfo("Dockerfile")
+            entry.size = len(text)
+            archive.addfile(entry, io.BytesIO(text))
+            for name in names:
+                archive.add(f"{tree}/{name}", f"env/{name}", recursive=False, filter=as_root)
+        file.seek(0)
+        yield file

@@ -1,0 +1,147 @@
+"""The local runtime: plain processes, confined as far as the kernel lets an ordinary user."""
+
+import functools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from bugmatrix.errors import InputError
+from bugmatrix.runtimes.seam import Channel, Layout, Place
+from bugmatrix.system.cache import Cache
+
+LEVELS = ("namespaces", "landlock", "none")
+_CONFINE = (sys.executable, "-I", "-S", str(Path(__file__).with_name("confine.py")))
+
+
+class LocalRuntime:
+    name = identity = "local"
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+
+    @functools.cached_property
+    def level(self) -> str:
+        """The strongest confinement that works here, unless BUGMATRIX_CONFINE names a weaker."""
+        most = os.environ.get("BUGMATRIX_CONFINE", LEVELS[0])
+        if most not in LEVELS:
+            raise InputError(f"BUGMATRIX_CONFINE must be one of {', '.join(LEVELS)}, not {most!r}.")
+        with self._cache.scratch() as root:
+            trial = {"root": str(root), "memory": 1 << 20, "tasks": 64, "writable": []}
+            trial |= {"tmpfs": ["/tmp"], "mounts": [(str(root.parent), "/repro", False)]}
+            trial |= dict.fromkeys(("whole_host", "network", "gpus"), False)
+            for level in LEVELS[LEVELS.index(most) : -1]:
+                command = [*_CONFINE, json.dumps(trial | {"level": level}), "true"]
+                if (
+                    subprocess.run(
+                        command, capture_output=True, env={"PATH": os.defpath}
+                    ).returncode
+                    == 0
+                ):
+                    return level
+        return "none"
+
+    def check(self) -> None:
+        pass
+
+    @contextmanager
+    def start(self, place: Place, stage: Path) -> Iterator[Channel]:
+        with (
+            self._confined(place, stage) as (prefix, layout),
+            (stage / "errors").open("wb") as errors,
+        ):
+            process = subprocess.Popen(
+                [*prefix, *layout.supervisor],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env={"LANG": "C.UTF-8"} | _loader_path(),
+                cwd="/",
+                start_new_session=True,  # Ctrl-C is for the host, which then ends it in order
+            )
+            channel = _Pipes(process, layout, stage / "errors")
+            try:
+                yield channel
+            finally:
+                channel.abort()
+                assert process.stdout is not None
+                process.stdout.close()
+
+    def shell(self, place: Place, stage: Path, command: Sequence[str]) -> int:
+        with self._confined(place, stage) as (prefix, layout):
+            words, env = layout.interactive(place, command)
+            return subprocess.run([*prefix, *words], env=env | _loader_path()).returncode
+
+    @contextmanager
+    def _confined(self, place: Place, stage: Path) -> Iterator[tuple[list[str], Layout]]:
+        environment = place.environment
+        own = environment.lock is None
+        config: dict[str, object] = {"level": self.level}
+        with ExitStack() as stack:
+            if self.level == "namespaces":
+                layout = Layout()
+                if own:  # it may lie anywhere, in /tmp too
+                    wipe = (layout.run, "/dev/shm")
+                    layout = Layout(str(environment.python), tmp=f"{layout.run}/tmp", wipe=wipe)
+                (stage / "root").mkdir()
+                config |= {
+                    "root": str(stage / "root"),
+                    "whole_host": own,
+                    "network": place.network,
+                    "gpus": bool(place.gpus),
+                    "memory": place.limits.memory,
+                    "tasks": place.tasks,
+                    "tmpfs": layout.wipe,
+                    "mounts": layout.mounts(place, stage, self._cache.models),
+                }
+            else:
+                # Not in the cache: a socket's path may have 108 bytes, and sockets are made here.
+                tmp = stack.enter_context(
+                    tempfile.TemporaryDirectory(prefix="bugmatrix-", ignore_cleanup_errors=True)
+                )
+                guest, repro, run = (str(stage / name) for name in ("guest", "repro", "run"))
+                models = str(self._cache.models)
+                layout = Layout(str(environment.python), guest, repro, run, models, tmp, (run, tmp))
+                os.mkdir(run)
+                writable = [run, tmp, "/dev", "/proc", *([models] if place.network else [])]
+                # Scripts name /tmp outright, but it must not open a cache that lies there.
+                config["writable"] = writable + ["/tmp"] * (not stage.is_relative_to("/tmp"))
+            yield [*_CONFINE, json.dumps(config)], layout
+
+
+def _loader_path() -> dict[str, str]:
+    """The Python that runs confine.py may need it to start."""
+    return {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+
+
+class _Pipes:
+    image: str | None = None
+    base: str | None = None
+
+    def __init__(self, process: "subprocess.Popen[bytes]", layout: Layout, errors: Path) -> None:
+        assert process.stdin and process.stdout
+        self.layout, self._process, self._errors = layout, process, errors
+        self._input, self._output = process.stdin, process.stdout
+
+    def send(self, line: bytes) -> None:
+        self._input.write(line)
+        self._input.flush()
+
+    def receive(self) -> bytes:
+        return self._output.readline()
+
+    def complaint(self) -> str:
+        return self._errors.read_text(errors="replace")
+
+    def abort(self) -> None:
+        with suppress(OSError):
+            self._input.close()
+        try:
+            self._process.wait(10)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()

@@ -1,0 +1,138 @@
+"""What a runtime must provide, and the world that it shows a script."""
+
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+from packaging.version import Version
+
+from bugmatrix.environments import Environment
+from bugmatrix.model import Gpu, Limits
+
+_PATH = "/usr/local/nvidia/bin:/usr/local/cuda/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+_PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+
+
+class Place(Struct, frozen=True):
+    """All that is fixed for a worker's life."""
+
+    environment: Environment
+    limits: Limits
+    gpus: tuple[Gpu, ...] = ()
+    network: bool = False
+
+    @property
+    def tasks(self) -> int:
+        """The kernel's limit, which counts threads. It only backs up `limits.processes`."""
+        return 2 * self.limits.processes + 32 * (os.cpu_count() or 1)
+
+
+class Layout(Struct, frozen=True):
+    """Where a script finds things. The defaults are a container's."""
+
+    python: str = "/bugmatrix/env/bin/python"
+    guest: str = "/bugmatrix/guest"
+    repro: str = "/repro"
+    run: str = "/bugmatrix/run"
+    models: str = "/bugmatrix/models"
+    tmp: str = "/tmp"
+    wipe: tuple[str, ...] = ("/bugmatrix/run", "/tmp", "/dev/shm")
+    own_cgroup: bool = False
+
+    @property
+    def env(self) -> str:
+        return str(Path(self.python).parent.parent)
+
+    @property
+    def supervisor(self) -> list[str]:
+        return [self.python, "-E", "-S", "-B", f"{self.guest}/supervisor.py"]
+
+    def mounts(self, place: Place, stage: Path, models: Path) -> list[tuple[str, str, bool]]:
+        """Each host folder, where it appears, and whether it can be written."""
+        mounts = [
+            (str(stage / "guest"), self.guest, False),
+            (str(stage / "repro"), self.repro, False),
+        ]
+        if place.environment.lock:
+            mounts.append((str(place.environment.root), self.env, False))
+        if place.network:
+            mounts.append((str(models), self.models, True))
+        return mounts
+
+    def variables(self, place: Place) -> dict[str, str]:
+        """A script's whole environment. Nothing else of the host's reaches it."""
+        build = place.environment.build
+        names = {
+            "PATH": f"{Path(self.python).parent}:{_PATH}",
+            "HOME": f"{self.run}/home",
+            "TMPDIR": self.tmp,
+            "USER": "repro",
+            "LANG": "C.UTF-8",
+            "PYTHONUNBUFFERED": "1",
+            "CUDA_VISIBLE_DEVICES": ",".join(gpu.uuid for gpu in place.gpus),
+            "BUGMATRIX_GUEST": self.guest,
+            "BUGMATRIX_REPRO": self.repro,
+            "BUGMATRIX_WORK": f"{self.run}/work",
+            "BUGMATRIX_EVENTS": f"{self.run}/events",
+            "BUGMATRIX_MODULE": place.environment.module,
+        }
+        if build.subject == "torch" and (1, 10) <= Version(build.version).release < (1, 13):
+            names["GLIBC_TUNABLES"] = "glibc.rtld.execstack=2"  # glibc 2.41 refuses them without
+        if build.interpreter:  # one's own build may need one's own compiler and libraries
+            names["PYTHONPATH"] = f"{self.guest}/startup"
+            names["PATH"] = f"{Path(self.python).parent}:{os.environ.get('PATH', _PATH)}"
+            names |= {n: os.environ[n] for n in ("LD_LIBRARY_PATH", "CUDA_HOME") if n in os.environ}
+        elif place.gpus:
+            names["LD_LIBRARY_PATH"] = "/usr/local/nvidia/lib:/usr/local/nvidia/lib64"
+        if place.network:
+            names |= {"HF_HOME": f"{self.models}/huggingface", "TORCH_HOME": f"{self.models}/torch"}
+            names |= {n: os.environ[n] for n in _PROXIES if "@" not in os.environ.get(n, "@")}
+            for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"):
+                names[name] = f"{self.guest}/certificates.pem"
+        return names
+
+    def interactive(self, place: Place, command: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+        """The command line and variables that put a person where a script would be."""
+        env = self.variables(place)
+        prelude = (
+            'mkdir -p "$HOME" "$TMPDIR" "$BUGMATRIX_WORK" && cd "$BUGMATRIX_WORK" && exec "$@"'
+        )
+        env |= {"TERM": os.environ.get("TERM", "dumb")}
+        env["PS1"] = f"({place.environment.build.label}) \\W $ "
+        return ["/bin/sh", "-c", prelude, "sh", *(command or ("bash", "--norc"))], env
+
+
+class Channel(Protocol):
+    """The standard streams of a running supervisor."""
+
+    layout: Layout
+    image: str | None
+    base: str | None
+
+    def send(self, line: bytes) -> None: ...
+
+    def receive(self) -> bytes:
+        """The next line, or nothing once the supervisor is gone."""
+
+    def complaint(self) -> str:
+        """What the supervisor wrote to standard error."""
+
+    def abort(self) -> None:
+        """End the supervisor and its job. Any thread may call it."""
+
+
+class Runtime(Protocol):
+    name: str
+    identity: str  # part of a cell's key: another identity means another run
+
+    def start(self, place: Place, stage: Path) -> AbstractContextManager[Channel]:
+        """Start a supervisor. `stage` holds the folders guest and repro."""
+
+    def shell(self, place: Place, stage: Path, command: Sequence[str]) -> int:
+        """Run a command with this terminal, and give its exit code."""
+
+    def check(self) -> None:
+        """Raise `HostError` unless the runtime works."""

@@ -1,0 +1,185 @@
+"""The host's side of a worker: it stages each job's files and asks the supervisor to run it."""
+
+import json
+import os
+import shutil
+import ssl
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from packaging.version import InvalidVersion, Version
+
+from bugmatrix.environments.trees import make_folder, seal
+from bugmatrix.errors import HostError, InputError
+from bugmatrix.model import Job, Observation
+from bugmatrix.runtimes.seam import Channel, Layout, Place, Runtime
+from bugmatrix.system.cache import Cache
+from bugmatrix.system.files import remove_tree
+from bugmatrix.system.text import printable
+
+_IMPORT_SECONDS = 2000  # beyond the supervisor's own limit
+
+
+class WorkerLostError(HostError):
+    """The supervisor ended or fell silent: the job killed it, or the runtime failed."""
+
+
+class Description(msgspec.Struct, frozen=True):
+    """What the subject says of itself, once imported."""
+
+    python: str
+    version: str | None
+    cuda: str | None
+    git: str | None
+
+    def differs_from(self, version: str) -> bool:
+        try:
+            mine, theirs = (
+                Version(text).base_version for text in (self.version or version, version)
+            )
+        except InvalidVersion:
+            return True
+        return Version(mine) != Version(theirs)
+
+
+class _Reply(msgspec.Struct):
+    observation: Observation
+    uncompiled: list[str]
+    reusable: bool
+    description: Description | None = None
+
+
+@contextmanager
+def staged(cache: Cache, place: Place) -> Iterator[Path]:
+    """A folder with a copy of the guest, which a container's user can read wherever we are installed."""
+    with cache.scratch() as stage:
+        guest = stage / "guest"
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(str(files("bugmatrix") / "guest"), guest, ignore=ignored)
+        if place.network:
+            import certifi
+
+            trusted = os.environ.get("REQUESTS_CA_BUNDLE") or ssl.get_default_verify_paths().cafile
+            shutil.copyfile(trusted or certifi.where(), guest / "certificates.pem")
+            make_folder(cache.models)
+            cache.models.chmod(0o777)
+        seal(guest)
+        make_folder(stage / "repro")
+        yield stage
+
+
+class Worker:
+    def __init__(self, place: Place, channel: Channel, folder: Path) -> None:
+        self.place, self.channel, self._folder = place, channel, folder
+        self.reusable = True
+        self.uncompiled: set[str] = set()
+        self.description: Description | None = None
+        self.import_observation = Observation()
+
+    @classmethod
+    @contextmanager
+    def open(cls, runtime: Runtime, place: Place, cache: Cache) -> Iterator["Worker"]:
+        with staged(cache, place) as stage, runtime.start(place, stage) as channel:
+            yield cls(place, channel, stage / "repro")
+
+    def import_subject(self) -> None:
+        """Must come before any job. It leaves `description` None if the import fails."""
+        layout = self.channel.layout
+        env = layout.variables(self.place)
+        config = {
+            "env": env,
+            "limits": self.place.limits,
+            "folders": [env["HOME"], env["BUGMATRIX_WORK"], layout.tmp],
+            "wipe": layout.wipe,
+            "own_cgroup": layout.own_cgroup,
+            # The model cache is shared with later workers, which may be other users.
+            "umask": 0 if self.place.network else 0o022,
+        }
+        reply = self._ask(config, _IMPORT_SECONDS, {})
+        self.description, self.import_observation = reply.description, reply.observation
+
+    def run(self, job: Job) -> Observation:
+        layout = self.channel.layout
+        self._stage(job)
+        secrets = {name: os.environ[name] for name in job.secrets}
+        env = job.env | secrets
+        if job.startup:
+            env["BUGMATRIX_STARTUP"] = f"{layout.repro}/{job.startup}"
+        launcher = [f"{layout.guest}/launch.py", str(job.nproc)] if job.nproc else []
+        request = {
+            "argv": [*launcher, f"{layout.repro}/{job.script}", *job.args],
+            "env": env,
+            "fresh": job.fresh or bool(env or launcher),
+            "files": [file.name for file in job.files],
+            "timeout": job.timeout,
+            "stop_on": job.stop_on,
+            "collect": job.collect,
+        }
+        hidden = {value: f"[{name}]" for name, value in secrets.items() if len(value) >= 4}
+        return self._ask(request, 3 * job.timeout + 60, hidden).observation
+
+    def _stage(self, job: Job) -> None:
+        for old in self._folder.iterdir():
+            remove_tree(old) if old.is_dir() else old.unlink()
+        for name in (*job.sources, *(file.name for file in job.files)):
+            make_folder((self._folder / name).parent)
+        for file in job.files:
+            if not os.access(file.path, os.R_OK):
+                raise InputError(f"{file.path}: it was there a moment ago, and cannot be read now.")
+            shutil.copyfile(file.path, self._folder / file.name)
+        for name, text in job.sources.items():
+            (self._folder / name).write_text(text, "utf-8", errors="replace")
+        seal(self._folder)
+
+    def _ask(self, request: dict[str, Any], seconds: float, hidden: dict[str, str]) -> _Reply:
+        self.reusable = False
+        watchdog = threading.Timer(seconds, self.channel.abort)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            self.channel.send(json.dumps(msgspec.to_builtins(request)).encode() + b"\n")
+            answer = json.loads(self.channel.receive())
+            changes = hidden | _usual_paths(self.channel.layout, self.place)
+            reply = msgspec.convert(_rewritten(answer, changes), _Reply)
+        except (OSError, ValueError, msgspec.ValidationError):
+            self.channel.abort()
+            said = printable(self.channel.complaint()).strip().rpartition("\n")[2]
+            label = self.place.environment.build.label
+            raise WorkerLostError(f"The worker for {label} was lost. {said}".strip()) from None
+        finally:
+            watchdog.cancel()
+        self.reusable = reply.reusable
+        self.uncompiled.update(reply.uncompiled)
+        return reply
+
+
+def _usual_paths(layout: Layout, place: Place) -> dict[str, str]:
+    """Records name a container's paths, whichever runtime ran, and so none of this host's."""
+    usual = Layout()
+    names = (
+        "repro",
+        "guest",
+        "run",
+        "models",
+        "tmp",
+        *(("env",) if place.environment.lock else ()),
+    )
+    pairs = ((getattr(layout, name), getattr(usual, name)) for name in names)
+    return {actual: shown for actual, shown in pairs if actual != shown}
+
+
+def _rewritten(value: Any, changes: dict[str, str]) -> Any:
+    if isinstance(value, str):
+        for old, new in changes.items():
+            value = value.replace(old, new)
+        return printable(value.replace("\r\n", "\n").replace("\r", "\n"))
+    if isinstance(value, list):
+        return [_rewritten(item, changes) for item in value]
+    if isinstance(value, dict):
+        return {key: _rewritten(item, changes) for key, item in value.items()}
+    return value

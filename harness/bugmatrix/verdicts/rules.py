@@ -1,0 +1,173 @@
+"""The table of verdicts in docs/verdicts.md, row by row. The first that fits decides."""
+
+import re
+from collections import Counter
+
+from msgspec.structs import replace
+
+from bugmatrix.model import Expect, Observation, Raised, Record, Repro, Verdict
+from bugmatrix.system.patterns import SECONDS, PatternTimeoutError, find
+from bugmatrix.verdicts import signatures
+from bugmatrix.verdicts.causes import lacks_gpu, other_cause
+from bugmatrix.verdicts.tracebacks import unwrapped, without_source
+
+CANNOT_TELL = 125
+_LIMITS = {
+    "memory": "it reached the memory limit, which --memory sets",
+    "processes": "it reached the limit on processes",
+    "lost": "it killed the process that watches it",
+}
+_WHERE = {"main": "", "thread": " in a thread", "child": " in a child process"}
+_GPU_WORDS = re.compile(r"(?i)cuda|gpu|nccl|accelerator|device_count")
+
+
+def judge(repro: Repro, record: Record) -> Verdict:
+    if record.broken:
+        return Verdict("broken", record.broken)
+    if record.unmet or not record.observations:
+        return Verdict("skip", record.unmet or "it was not run")
+    runs = [judge_run(repro, record, observation) for observation in record.observations]
+    counts = Counter(run.kind for run in runs)
+    shown = next(
+        (run for kind in ("bug", "error", "skip") for run in runs if run.kind == kind), runs[0]
+    )
+    tally: dict[str, int] = dict(counts.most_common())
+    if len(counts) > 1 and (counts["bug"] or counts["ok"]):
+        listed = ", ".join(f"{count} {kind}" for kind, count in tally.items())
+        return Verdict(
+            "flaky", f"{len(runs)} runs disagree ({listed}): {shown.reason}", shown.signature, tally
+        )
+    others = sorted({run.signature for run in runs if run.signature} - {shown.signature or ""})
+    reason = f"{shown.reason}; other runs: {', '.join(others[:3])}" if others else shown.reason
+    return replace(shown, reason=reason, counts=tally)
+
+
+def judge_run(repro: Repro, record: Record, run: Observation) -> Verdict:
+    """The verdict of one observation, taken under the conditions of `record`."""
+    if run.exit_code == CANNOT_TELL:
+        said = _last_line(run.stderr) or _last_line(run.stdout)
+        return Verdict("skip", "it cannot tell here" + (f": {said}" if said else " (exit 125)"))
+    if any(
+        raised.type.endswith("ChildFailedError") and "exitcode  : 125 " in raised.message
+        for raised in run.exceptions
+    ):
+        return Verdict("skip", "it cannot tell here (a rank exited 125)")
+    if record.no_gpu and (wanting := next(filter(lacks_gpu, run.exceptions), None)):
+        return Verdict(
+            "skip",
+            f"it needs a GPU, and {record.no_gpu}",
+            signatures.of_exception(unwrapped(wanting)),
+        )
+    expect = repro.header.expect
+    try:
+        if expect and (shown := _expected(expect, record, run)):
+            return shown
+    except PatternTimeoutError as slow:
+        return Verdict(
+            "error", f"its pattern {slow.args[0]!r} took more than {SECONDS} s to search with"
+        )
+    if failure := _failure(repro, record, run):
+        if failure.kind != "bug":
+            return failure
+        if record.no_gpu and _missed_the_gpu(run):
+            return replace(failure, kind="skip", reason=f"it needs a GPU, and {record.no_gpu}")
+        if expect:
+            return replace(
+                failure, kind="error", reason=f"it failed, but not as expected: {failure.reason}"
+            )
+        return failure
+    if record.no_gpu:
+        return Verdict("skip", f"it passed, but without the GPU that it looks for: {record.no_gpu}")
+    if expect and expect.output and run.truncated:
+        return Verdict("error", "it printed more than is kept, so a match may have been left out")
+    return Verdict("ok")
+
+
+def _expected(expect: Expect, record: Record, run: Observation) -> Verdict | None:
+    for outer in run.exceptions if expect.exceptions else ():
+        inner = unwrapped(outer)
+        texts = {_as_printed(outer), _as_printed(inner)}
+        texts |= {
+            text.removeprefix(r.type.rpartition(".")[0] + ".")
+            for text in texts
+            for r in (outer, inner)
+        }
+        if any(find(pattern, text) is not None for pattern in expect.exceptions for text in texts):
+            return _raised(inner)
+    for text in map(without_source, (run.stderr, run.stdout)) if expect.output else ():
+        for pattern in expect.output:
+            if (start := find(pattern, text)) is not None:
+                line = signatures.plain(text[text.rfind("\n", 0, start) + 1 :].partition("\n")[0])
+                return Verdict("bug", f"it printed {line}", f"output: {line}")
+    if run.signal in expect.signals and not run.stopped:
+        return _signalled(run.signal, "it")
+    if crash := next((name for name in run.child_signals if name in expect.signals), None):
+        return _signalled(crash, "a child process")
+    return _hung(record) if expect.hang and run.stopped == "timeout" else None
+
+
+def _failure(repro: Repro, record: Record, run: Observation) -> Verdict | None:
+    """How the run failed, as if there were no `expect`."""
+    if run.stopped in _LIMITS:
+        return Verdict("error", _LIMITS[run.stopped], f"limit: {run.stopped}")
+    if run.exceptions:
+        subject = record.build.subject.replace("-", "_")
+        first = unwrapped(run.exceptions[0])  # what follows is mostly its consequence
+        # A crash has no exception of its own, and makes its parent or its peers raise one.
+        if run.child_signals and first.where == "main":
+            return _signalled(run.child_signals[0], "a child process")
+        verdict = _raised(first)
+        if cause := other_cause(first, repro.source, subject):
+            return Verdict(cause.kind, f"{cause.reason} ({verdict.signature})", verdict.signature)
+        return verdict
+    if run.signal == "SIGKILL":
+        return Verdict(
+            "error", "it was killed from outside, most likely for want of memory", "SIGKILL"
+        )
+    if run.signal:
+        return _signalled(run.signal, "it")
+    if run.child_signals:
+        return _signalled(run.child_signals[0], "a child process")
+    if run.stopped:
+        return _hung(record)
+    if run.exit_code == 2 and re.search(r"(?m)^usage: ", run.stderr):
+        return Verdict("error", f"it needs args in its header: {_last_line(run.stderr)}", "exit 2")
+    if run.exit_code:
+        said = _last_line(run.stderr)
+        signature = f"exit {run.exit_code}"
+        return Verdict(
+            "bug", f"it exited {run.exit_code}" + (f": {said}" if said else ""), signature
+        )
+    return None
+
+
+def _missed_the_gpu(run: Observation) -> bool:
+    """For a script that was denied its GPU: whether its failure may be no more than that."""
+    if not run.exceptions:
+        return bool(run.exit_code)
+    raised = run.exceptions[0]
+    return bool(
+        _GPU_WORDS.search(" ".join([raised.message, *(f.code for f in raised.frames[-1:])]))
+    )
+
+
+def _raised(raised: Raised) -> Verdict:
+    signature = signatures.of_exception(raised)
+    where = _WHERE.get(raised.where, "") if raised.rank is None else f" on rank {raised.rank}"
+    return Verdict("bug", f"it raised{where} {signature}", signature)
+
+
+def _signalled(name: str, who: str) -> Verdict:
+    return Verdict("bug", f"{who} died by {name}", name)
+
+
+def _hung(record: Record) -> Verdict:
+    return Verdict("bug", f"it was still running after {record.timeout or 0:g} s", "hang")
+
+
+def _as_printed(raised: Raised) -> str:
+    return f"{raised.type}: {without_source(raised.message)}" if raised.message else raised.type
+
+
+def _last_line(text: str) -> str:
+    return signatures.plain(text.strip().rpartition("\n")[2])

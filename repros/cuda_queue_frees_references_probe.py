@@ -1,0 +1,19 @@
+# /// script
+# [tool.bugmatrix]
+# title = "Probe: a CUDA storage class cannot tell whether a weak reference has expired"
+# issue = "pytorch/pytorch#88839"
+# expect = "AttributeError: module 'torch.cuda' has no attribute '_UntypedStorage'"
+# gpus = 0
+# tags = ["storage", "multiprocessing", "probe"]
+# workaround = "Keep the default tensor type on the CPU, and pass device= where tensors are made."
+# ///
+"""A CPU probe of the cause of cuda_queue_frees_references, and not that bug itself.
+
+The cache of shared storages asks the default storage class about each reference that it holds.
+"""
+
+import torch
+
+storage = torch.FloatStorage(4)
+reference = storage._weak_ref()
+assert not torch.cuda.FloatStorage._expired(reference), "a living storage counts as expired"

@@ -1,0 +1,1 @@
+"""Small real things for tests: wheels, an index, and the command itself."""
