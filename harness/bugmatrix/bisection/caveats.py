@@ -24,7 +24,7 @@ def caveats(question: Question, cells: Cells, reading: Reading, *, complete: boo
         runs = sum(passes(cells[index]) for index in tested)
         where = f"in {plural(runs, 'run')} on {plural(len(tested), 'build')}"
         if reading.measures:
-            yield f"The metric moved by no more than {tolerance_of(question):.0%} or noise, {where}."
+            yield f"The metric stayed within {tolerance_of(question):.0%} or its noise {where}."
         else:
             same = " and printed the same" if reading.by_output else ""
             yield f"The script passed{same} {where}. That does not show that they are unaffected."
@@ -38,7 +38,8 @@ def why_blind(cell: Cell) -> str:
 
 
 def _hints(question: Question, cells: Cells, reading: Reading) -> Iterator[str]:
-    differs = len({reading.marks[index] for index in evidence(reading.marks)}) > 1
+    passing = set(evidence(reading.marks)) - reading.failing
+    differs = len({reading.marks[index] for index in passing}) > 1
     for claim, indexes in (("bad", question.hints.bad), ("good", question.hints.good)):
         for index in filter(cells.__contains__, indexes):
             cell, said = cells[index], f"{question.builds[index].label} was given as {claim}"
@@ -46,25 +47,21 @@ def _hints(question: Question, cells: Cells, reading: Reading) -> Iterator[str]:
                 yield f"{said}, but gives no evidence here: {why_blind(cell)}"
             elif claim == "good" and index in reading.failing:
                 yield f"{said}, but has the bug here."
-            elif claim == "bad" and not hits(cell) and not reading.measures:
-                if not (reading.by_output and differs):
-                    yield f"{said}, but passed {plural(passes(cell), 'run')} here."
+            elif claim == "bad" and not (hits(cell) or reading.measures or differs):
+                yield f"{said}, but passed {plural(passes(cell), 'run')} here."
 
 
 def _ends(question: Question, cells: Cells, reading: Reading) -> Iterator[str]:
     """A range that ends at builds which give no evidence may go on behind them."""
     tested = evidence(reading.marks)
-    for index, step, side in ((i, s, w) for i, s, w in _extremes(tested) if i in reading.failing):
-        if index + step in cells:
+    ends = [(tested[0], -1, "older"), (tested[-1], 1, "in builds newer")] if tested else []
+    for index, step, side in ends:
+        if index in reading.failing and index + step in cells:
             yield (
                 f"The bug may be {side} than {question.builds[index].label}: "
                 f"{question.builds[index + step].label} gives no evidence "
                 f"({why_blind(cells[index + step]).rstrip('.')})."
             )
-
-
-def _extremes(tested: list[int]) -> list[tuple[int, int, str]]:
-    return [(tested[0], -1, "older"), (tested[-1], 1, "in builds newer")] if tested else []
 
 
 def _metric(question: Question, reading: Reading) -> Iterator[str]:

@@ -12,7 +12,7 @@ from bugmatrix.bisection.line import Line
 PATCH_BRINGS = 0.05  # against a minor release's 1
 PATCH_FIXES_OLD = 0.05
 PATCH_FIXES_NEW = 0.7  # patch releases exist to fix the regressions of their own series
-HALF_LIFE = 3.0  # in minor releases; the longer a bug has lived, the longer it will
+HALF_LIFE = 4.0  # in minor releases; the longer a bug has lived, the longer it will
 INSTALLED = 0.2  # the cost of a probe that needs no download, against an average one's 1
 
 

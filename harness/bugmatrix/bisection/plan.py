@@ -1,6 +1,7 @@
 """The next thing to run: a repeat that settles what was seen, or else a new build."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -9,6 +10,8 @@ from bugmatrix.bisection.line import Line, boundaries, evidence, stretches
 from bugmatrix.bisection.question import Question
 from bugmatrix.bisection.reading import OK, Cells, Reading, hits, outputs_of, passes, tolerance_of
 from bugmatrix.bisection.search import open_probes
+from bugmatrix.model import Cell
+from bugmatrix.verdicts.causes import lacks_gpu
 
 CONFIRMING_RUNS = 5  # on each side, so that a bug that shows only sometimes gives itself away
 OUTPUT_RUNS = 3  # before a difference in output is worth another download
@@ -18,7 +21,13 @@ BATCH = 8  # runs between two looks at the result
 PATIENCE = 30  # seconds of repeats on one build, where no measured rate asks for more
 LAST_LOOK_PATIENCE = 60  # over all builds
 GIVE_UP = 4  # builds on which the script failed for the same fault of its own
-_OWN_FAULTS = {"SyntaxError", "IndentationError", "NameError", "FileNotFoundError"}
+_OWN_FAULTS = {
+    "SyntaxError",
+    "IndentationError",
+    "NameError",
+    "FileNotFoundError",
+    "ModuleNotFoundError",
+}
 
 
 class Step(Struct, frozen=True):
@@ -73,20 +82,12 @@ class Planner(Struct, frozen=True):
         return sorted(rest, key=lambda index: index not in ready)[:1]
 
     def hopeless(self) -> bool:
-        """The script is at fault wherever it ran, so more downloads would not help."""
+        """The script or the host is at fault wherever it ran, so no download would help."""
         ran = [cell for cell in self.cells.values() if cell.record.observations]
         if len(ran) < GIVE_UP or self.question.options.exhaustive:
             return False
-        if (
-            any(cell.verdict.kind != "error" for cell in ran)
-            or len(self.line) - 1 not in self.cells
-        ):
-            return False
-        raised = {
-            tuple((each.type, each.message) for each in cell.record.observations[0].exceptions[:1])
-            for cell in ran
-        }
-        return len(raised) == 1 and any(kind in _OWN_FAULTS for kind, _ in raised.pop())
+        faults = set(map(_own_fault, ran))
+        return len(self.line) - 1 in self.cells and len(faults) == 1 and None not in faults
 
     def _first_unmet(self, wishes: Iterator[tuple[int, int]]) -> Step | None:
         for index, runs in wishes:
@@ -140,7 +141,7 @@ class Planner(Struct, frozen=True):
         marks, measures = self.reading.marks, self.reading.measures
         yield from ((index, metric.FIRST_RUNS) for index in measures)
         tested = evidence(marks)
-        for pair in zip(tested, tested[1:], strict=False):
+        for pair in pairwise(tested):
             low, high = pair
             runs = 0
             if metric.undecided(measures[low], measures[high], tolerance_of(self.question)):
@@ -171,3 +172,12 @@ class Planner(Struct, frozen=True):
         made = self.cells[index].record.observations
         seconds = 0.1 + sum(run.seconds for run in made) / max(len(made), 1)
         return max(2, min(runs, int(patience / seconds)))
+
+
+def _own_fault(cell: Cell) -> str | None:
+    raised = cell.record.observations[0].exceptions
+    if raised and cell.verdict.kind == "skip" and lacks_gpu(raised[0]):
+        return cell.record.no_gpu
+    if raised and cell.verdict.kind == "error" and raised[0].type in _OWN_FAULTS:
+        return raised[0].type if raised[0].type == "SyntaxError" else raised[0].message
+    return None

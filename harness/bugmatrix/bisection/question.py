@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from itertools import chain
 
 from msgspec import Struct
 from packaging.version import InvalidVersion, Version
@@ -21,6 +22,7 @@ class Options(Struct, frozen=True, kw_only=True):
     metric: str | None = None
     tolerance: float | None = None  # relative; outputs and metrics each have a default
     repeat: int = 1  # the fewest runs on each build
+    rerun: bool = False
     compare_output: bool = True
     prefetch: str = "likely"  # or "both" or "none"
 
@@ -37,8 +39,11 @@ class Question(Struct, frozen=True):
         return self.options.compare_output and not self.expects
 
 
-def ask(repro: Repro, builds: Sequence[Build], options: Options) -> Question:
-    reported = repro.header.reported
+def ask(
+    repro: Repro, builds: Sequence[Build], options: Options, leads: Sequence[str] = ()
+) -> Question:
+    """`leads` are versions worth an early look."""
+    reported = repro.header.reported if builds[0].subject == "torch" else {}
     # Only one claim of each kind costs a probe in any case. The rest guide a search that is stuck.
     said_bad = [version for version, claim in reported.items() if claim == "bug"]
     said_good = [version for version, claim in reported.items() if claim == "ok"]
@@ -47,7 +52,7 @@ def ask(repro: Repro, builds: Sequence[Build], options: Options) -> Question:
     if not good and bad and not options.bad:
         near = sorted(_places(builds, said_good), key=lambda index: abs(index - bad[0]))
         good = tuple(near[:1])
-    named = [*_places(builds, said_bad)]
+    named = [*_places(builds, [*said_bad, *leads])]
     for version in (*options.bad, *said_bad):
         if not _places(builds, [version]):
             named += _around(builds, version)
@@ -69,10 +74,18 @@ def _places(builds: Sequence[Build], names: Sequence[str]) -> tuple[int, ...]:
 
 
 def place_of(builds: Sequence[Build], name: str) -> int | None:
-    by_label = (index for index, build in enumerate(builds) if build.label == name)
+    file = name.rpartition("/")[2]
+    by_label = (i for i, b in enumerate(builds) if b.label == name)
+    by_file = (i for i, b in enumerate(builds) if b.wheel and b.wheel.filename == file)
     version = _version(name)
-    by_version = (i for i, b in enumerate(builds) if version and _version(b.version) == version)
-    return next(by_label, next(by_version, None))
+    by_version = (
+        i
+        for i, b in enumerate(builds)
+        if version
+        and _version(b.version) == version
+        and not (b.channel == "custom" and "+" in name)
+    )
+    return next(chain(by_label, by_file, by_version), None)
 
 
 def _around(builds: Sequence[Build], name: str) -> list[int]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from bugmatrix.bisection.line import Line, Marks, evidence, stretches
 from bugmatrix.bisection.odds import best_probe, cut_odds
 
-LONG_RANGE = 0.4  # of all releases
+LONG_RANGE = 0.5  # of all releases
 NIGHTLY_STRIDE = 7  # while nothing has shown, one nightly a week is tried
 
 
@@ -181,7 +181,7 @@ class _Questions(Struct, frozen=True):
         ]
 
     def _backports(self, groups: list[list[int]]) -> Iterator[int]:
-        """The order of versions is not that of time: an old series may get a fix after a new one."""
+        """Versions are not in order of time: an old series may get a fix after a new one."""
         for older, newer in pairwise(groups):
             if any(index not in self.marks for index in range(older[-1], newer[0])):
                 continue

@@ -197,7 +197,9 @@ def as_text(answer: Answer) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def as_markdown(answer: Answer, command: str, unlike: Sequence[str] = ()) -> str:
+def as_markdown(
+    answer: Answer, command: str, unlike: Sequence[str] = (), script: str | None = None
+) -> str:
     """`unlike` says how this host differs from the reporter's."""
     facts = []
     if answer.affected:
@@ -221,6 +223,9 @@ def as_markdown(answer: Answer, command: str, unlike: Sequence[str] = ()) -> str
         blocks += [_fence(_excerpt(answer, output))]
     blocks.append("\n".join(f"- {prose(remark)}" for remark in remarks(answer)))
     blocks += ["To repeat this:", _fence(printable(command), "sh")]
+    if script:
+        code = _fence(printable(script).strip("\n"), "python")
+        blocks.append(f"<details><summary>The script</summary>\n\n{code}\n\n</details>")
     return "\n\n".join(filter(None, blocks))
 
 

@@ -1,0 +1,60 @@
+"""Probes that really run, through the runner. Every run is stored, so a search can resume."""
+
+from msgspec.structs import replace
+from packaging.specifiers import SpecifierSet
+
+from bugmatrix.execution import Runner
+from bugmatrix.model import EVIDENCE, Build, Cell, Repro
+from bugmatrix.verdicts import judge
+
+
+class RunnerProber:
+    def __init__(self, runner: Runner, repro: Repro, *, rerun: bool, fresh: bool) -> None:
+        self._runner, self._repro, self._rerun, self._fresh = runner, repro, rerun, fresh
+        self._cells: dict[str, Cell] = {}
+        self._records = {record.build.label: record for record in runner.shelf.records(repro)}
+
+    def known(self, build: Build) -> bool:
+        allowed = SpecifierSet(self._repro.header.torch or "", prereleases=True)
+        if build.unusable or (build.subject == "torch" and build.version not in allowed):
+            return True
+        record = self._records.get(build.label)
+        return (
+            not self._rerun
+            and record is not None
+            and bool(record.observations)
+            and (record.digest, record.build) == (self._repro.digest, build)
+            and record.setup.runtime == self._runner.runtime.name
+        )
+
+    def installed(self, build: Build) -> bool:
+        return not build.unusable and self._runner.installed(self._repro, build)
+
+    def prefetch(self, build: Build) -> None:
+        if not build.unusable:
+            self._runner.prefetch(self._repro, [build])
+
+    def run(self, build: Build, runs: int) -> Cell:
+        cell = self._cells.get(build.label) or self._ask(build, 1, self._rerun, self._fresh)
+        missing = runs - len(cell.record.observations)
+        if missing > 0 and cell.verdict.kind in EVIDENCE:
+            more = self._ask(build, missing, rerun=True, fresh=True)
+            # The runner's new record replaces the old, and with it a rare failure.
+            cell = joined(self._repro, cell, more)
+            self._runner.shelf.store(self._repro).save(self._repro, cell.record)
+        self._cells[build.label] = cell
+        return cell
+
+    def _ask(self, build: Build, repeat: int, rerun: bool, fresh: bool) -> Cell:
+        return self._runner.cells([self._repro], [build], repeat=repeat, rerun=rerun, fresh=fresh)[
+            0
+        ]
+
+
+def joined(repro: Repro, cell: Cell, more: Cell) -> Cell:
+    """One cell with the runs of both."""
+    if more.record.broken:
+        return cell
+    runs = cell.record.observations + more.record.observations
+    record = replace(cell.record, observations=runs)
+    return Cell(record, judge(repro, record), cached=False)
