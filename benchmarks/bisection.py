@@ -16,11 +16,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tabulate import tabulate
+from tests.bisection.histories import Replay, drawn
 
 from bugmatrix.cli.options import add_shared
 from bugmatrix.cli.workspace import open_workspace
 from bugmatrix.model import Build, Wanted
-from tests.bisection.histories import Replay, drawn
 
 ROOT = Path(__file__).parent.parent
 LETTERS = {"ok": ".", "bug": "B", "other": "?"}

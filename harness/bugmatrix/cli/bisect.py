@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "script",
         nargs="?",
         metavar="SCRIPT",
-        help="a script, notebook, report, issue URL, or - for standard input; or end with -- COMMAND",
+        help="a script, notebook, report, issue URL, - for standard input, or -- COMMAND",
     )
     _add_search(parser)
     git_run.configure(parser)

@@ -8,8 +8,8 @@ from itertools import groupby
 from bugmatrix.bisection.answer import Affected, Answer, Boundary, Cause, Entry, Output
 from bugmatrix.bisection.caveats import why_blind
 from bugmatrix.model import Build
-from bugmatrix.report.text import count, line, prose
-from bugmatrix.system.text import printable
+from bugmatrix.report.text import line, prose
+from bugmatrix.system.text import plural, printable
 
 _OUTPUT_LINES = 30
 _WIDTH = 100
@@ -86,7 +86,7 @@ def _about(edge: Boundary) -> Iterator[str]:
     if edge.confidence is not None:
         clean = runs[edge.kind == "went"]
         sure = min(int(edge.confidence * 1000) / 10, 99.9)
-        yield f"{count(clean, 'clean run')} give {sure:g}% confidence."
+        yield f"{plural(clean, 'clean run')} give {sure:g}% confidence."
     else:
         yield f"confirmed by {runs[0]} and {runs[1]} runs." if edge.confirmed else "not confirmed."
     for why, entries in groupby(edge.hidden, _why):
@@ -136,7 +136,7 @@ def environment(answer: Answer) -> str | None:
         *build.packages,
         f"Python {setup.python or build.python}",
         f"{', '.join(setup.gpus)}, CUDA {setup.cuda}" if setup.gpus else "no GPU",
-        f"Linux on {setup.cpu} ({count(setup.cores, 'core')})",
+        f"Linux on {setup.cpu} ({plural(setup.cores, 'core')})",
         f"{setup.runtime} runtime",
     ]
     return ", ".join(parts)
@@ -150,18 +150,18 @@ def _versions(answer: Answer, output: Output) -> str:
 def _excerpt(answer: Answer, output: Output) -> str:
     """A long output is shown from just before the first line in which it stands apart."""
     if level := output.measure:
-        return f"{output.text} ± {level.error:.2g} ({count(level.runs, 'run')})"
+        return f"{output.text} ± {level.error:.2g} ({plural(level.runs, 'run')})"
     lines = printable(output.text).splitlines() or ["(nothing)"]
     start = min(max(output.differs_at - 3, 0), max(len(lines) - _OUTPUT_LINES, 0))
     end = start + _OUTPUT_LINES
     shown = [text if len(text) <= 400 else f"{text[:400]}…" for text in lines[start:end]]
-    head = [f"… {count(start, 'line')}"] if start else []
-    tail = [f"… {count(len(lines) - end, 'more line')}"] if len(lines) > end else []
+    head = [f"… {plural(start, 'line')}"] if start else []
+    tail = [f"… {plural(len(lines) - end, 'more line')}"] if len(lines) > end else []
     return "\n".join(head + shown + tail)
 
 
 def _tally(answer: Answer) -> str:
-    tally = f"Tested {len(answer.tested)} of {count(len(answer.entries), 'build')}"
+    tally = f"Tested {len(answer.tested)} of {plural(len(answer.entries), 'build')}"
     inferred = any(entry.basis == "inferred" for entry in answer.entries)
     return tally + ("; those in parentheses are inferred." if inferred else ".")
 
