@@ -94,8 +94,18 @@ def _script(parts: Sequence[Part], position: int, earlier: Sequence[_Script]) ->
         if (gives or follows) and script.tone != "aside":
             taken |= set(script.positions)
             wanted -= read_names(script.code).defined
-    blocks = [parts[n].text for n in sorted(taken)]
+    # "... where Net is:"
+    later = [
+        each.text
+        for each in parts[position + 1 :]
+        if each.kind == "code"
+        and wanted & read_names(each.text).defined
+        and not re.search(r"(?m)^(?!def |class |import |from |[\s@#)]|$)", each.text)
+    ]
+    blocks = [*later, *(parts[n].text for n in sorted(taken))]
     code = "\n\n".join(blocks) if all(parts[n].fenced for n in taken) else "\n".join(blocks)
+    if later:  # the definitions now come before the imports that they use
+        code = supply(code, names.imports.values())
     imports = {k: v for each in earlier for k, v in read_names(each.code).imports.items()}
     code = supply(code, (imports[name] for name in read_names(code).undefined if name in imports))
     logs = []

@@ -41,9 +41,11 @@ def _run_tests(args):
                 passed.append(report)
 
     options = ["-x", "-s", "-qq", "--tb=no", "-p", "no:cacheprovider"]
-    code = int(pytest.main(options + args, plugins=[Watcher()]))
-    if failures:
-        raise failures[0]
+    try:
+        code = int(pytest.main(options + args, plugins=[Watcher()]))
+    finally:
+        if failures:
+            raise failures[0]
     if code == 1 and not passed:
         raise AssertionError("a test failed without an exception")
     if code or not passed:

@@ -1,20 +1,22 @@
 """From a report to a draft of its repro."""
 
+import ast
 import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from bugmatrix.inputs.code import nodes
 from bugmatrix.inputs.header import parse_header, split_header
 from bugmatrix.inputs.pasted.assembly import Draft, completed, with_modules
 from bugmatrix.inputs.pasted.choice import Choice, choose
 from bugmatrix.inputs.pasted.failures import expectation
 from bugmatrix.inputs.pasted.fragments import entry_point
-from bugmatrix.inputs.pasted.packages import imported_distributions, merged
+from bugmatrix.inputs.pasted.packages import imported_distributions, merged, unknown_imports
 from bugmatrix.inputs.pasted.parts import Part
 from bugmatrix.inputs.pasted.report import read_report
-from bugmatrix.inputs.pasted.sessions import echoed
+from bugmatrix.inputs.pasted.sessions import SURVIVES, echoed
 from bugmatrix.inputs.pasted.settings import downloads, read_settings
 from bugmatrix.model import Expect, Header
 
@@ -43,6 +45,7 @@ def extract(
         [document.title or "", *(part.text for part in parts if part.kind == "prose")]
     )
     expect = _expect(choice, prose)
+    notes += ["expects the failure that the report shows"] * bool(expect and not own.expect)
     if function := entry_point(code):
         code += f'\n\n\nif __name__ == "__main__":\n    {function}()'
         notes.append(f"added a call of {function}(), which nothing called")
@@ -68,6 +71,10 @@ def extract(
     )
     draft = Draft(code, _under(own, inferred), tuple(notes), report, shown=code)
     draft = completed(draft, local=local, selection=settings.selection)
+    stated = " ".join(draft.header.dependencies).lower().replace("-", "_")
+    if unknown := [name for name in unknown_imports(code, local) if name.lower() not in stated]:
+        note = f"did not guess a package for {', '.join(unknown)}; name one with --with"
+        draft = replace(draft, notes=(*draft.notes, note))
     if not choice.modules:
         return draft
     return replace(
@@ -79,14 +86,34 @@ def extract(
 
 def _expect(choice: Choice, prose: str) -> Expect | None:
     about_warnings = bool(re.search(r"(?i)(?<![a-z])warn", prose))
-    expect = expectation(choice.logs, warnings=about_warnings)
+    expect = expectation(choice.logs, warnings=about_warnings) or expectation(_remarks(choice.code))
     if expect is None:
-        return expectation(re.findall(r"(?m)#.*$", choice.code))
+        return None
+    if expect.exceptions and re.search(r"\b(?:print|format)_exc\(", choice.code):
+        return replace(expect, output=expect.exceptions)
+    # What a script catches and prints is as often the right behaviour as the bug.
+    if expect.exceptions and _swallows(choice.code) and "Traceback" not in "".join(choice.logs):
+        return None
     # The log may be of the program that the repro was cut from, while the repro checks for itself.
     checks = not choice.followed and re.search(r"(?m)^\s*assert |\bassert_\w+\(", choice.code)
     if checks and not any(pattern.startswith("AssertionError") for pattern in expect.exceptions):
         return replace(expect, exceptions=(*expect.exceptions, r"AssertionError\b"))
     return expect
+
+
+def _remarks(code: str) -> list[str]:
+    """Comments and lone strings, where people paste what happened."""
+    lone = (node.value for node in nodes(code) if isinstance(node, ast.Expr))
+    strings = [str(node.value) for node in lone if isinstance(node, ast.Constant)]
+    return [*re.findall(r"(?m)#.*$", code), *(text for text in strings if "Raises" not in text)]
+
+
+def _swallows(code: str) -> bool:
+    bodies = (ast.unparse(node) for node in nodes(code) if isinstance(node, ast.ExceptHandler))
+    return any(
+        "print(" in body and SURVIVES not in body and not re.search(r"\braise\b|exit\(", body)
+        for body in bodies
+    )
 
 
 def _title(parts: Sequence[Part]) -> str | None:

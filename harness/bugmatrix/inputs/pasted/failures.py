@@ -1,5 +1,6 @@
 """Making an `expect` of the failure that a report's logs show."""
 
+import functools
 import re
 from collections.abc import Iterable
 from itertools import pairwise
@@ -7,7 +8,8 @@ from itertools import pairwise
 from bugmatrix.model import Expect
 
 _PREFIX = re.compile(
-    r"(?:\[(?:rank|default) ?\d+\]:? ?|[EW]\d{4} [^\]]{1,200}\] |E {2,}|[>#*`]+ ?|//|\s+"
+    r"(?:\[(?:rank|default) ?\d+\]:? ?|[EW]\d{4} [^\]]{1,200}\] |E {2,}|FAILED \S+ - "
+    r"|[>#*`]+ ?|//|\s+"
     r"|(?i:output|error|result|raises|throws|fails with|gives):? +)*+"
 )
 _TYPE = r"(?:[A-Za-z_]\w*\.)*+(?P<type>(?=[A-Z_])\w*+)"
@@ -60,6 +62,7 @@ def expectation(logs: Iterable[str], *, warnings: bool = False) -> Expect | None
     return None if expect == Expect() else expect
 
 
+@functools.lru_cache(maxsize=64)
 def exception_lines(log: str) -> list[str]:
     """`Type: message` of each exception that got out, without wrappers and handled causes."""
     found: list[str] = []
@@ -75,9 +78,10 @@ def exception_lines(log: str) -> list[str]:
         named = _NAMED.match(line)
         if not named:
             continue
-        kind, message = named["type"], (named["message"] or "").strip(" `*")
+        kind, message = named["type"], (named["message"] or "").rstrip(" `*")
         # Any class can be raised, but only under a traceback does a dotted name show that it was.
-        dotted = in_traceback and message and re.match(r"[a-z_]\w*\.", line)
+        quoted = not message and lines[number - 1].startswith('File "')
+        dotted = in_traceback and not quoted and re.match(r"[a-z_]\w*\.", line)
         if not _EXCEPTION.search(kind) and not dotted and kind != "KeyboardInterrupt":
             continue
         in_traceback = False
@@ -106,15 +110,11 @@ def _bare(line: str) -> str:
     return line[prefix.end() :] if prefix else line
 
 
+@functools.lru_cache(maxsize=64)
 def _signals(log: str) -> list[str]:
     # A signal that an exception tells of killed a child, and the script died of the exception.
-    lines = "\n".join(line for line in log.split("\n") if not re.search(r"\wError: ", line))
-    return [
-        name
-        for sign, names in _SIGNALS.items()
-        if re.search(f"(?m){sign}", lines)
-        for name in names
-    ]
+    rest = re.sub(r"(?<=\w)Error: .*", "", log)
+    return [name for sign in _SIGNALS if re.search(sign, rest, re.M) for name in _SIGNALS[sign]]
 
 
 def _pattern(kind: str, message: str) -> str:
@@ -135,6 +135,7 @@ def _pattern(kind: str, message: str) -> str:
         parts += [_escaped(text[position : found.start()]), ".*" if found["any"] else number]
         position = found.end()
     body = ("".join(parts) + _escaped(text[position:])).removesuffix(".*").rstrip()
+    body = body.replace(" INTERNAL ASSERT", " ?INTERNAL ASSERT")  # some releases lack the space
     if not body:
         return rf"{kind}\b"
     return f"{kind}:{gap}{'.*' if loose else ''}{body}"

@@ -28,11 +28,15 @@ def blocks(markdown: str) -> Iterator[Block]:
     lines = markdown.split("\n")
     loose: list[str] = []
     number = start = 0
+    hidden = False
+    last_closing = markdown.count("\n", 0, max(markdown.rfind("-->"), 0))
     while number < len(lines):
         line = lines[number]
         opening = _OPENING.search(line)
         marker = opening[0].strip() if opening else ""
-        if not opening or (marker[0] == "`" and marker in line[opening.end() :]):
+        if line.lstrip().startswith("<!--") or "-->" in line:
+            hidden = "-->" not in line and number < last_closing  # a template's own advice
+        if hidden or not opening or (marker[0] == "`" and marker in line[opening.end() :]):
             loose.append(line)
             number += 1
             continue

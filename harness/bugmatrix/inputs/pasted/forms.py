@@ -14,13 +14,15 @@ from bugmatrix.inputs.header import parse_header, split_header
 from bugmatrix.inputs.pasted.assembly import Draft, completed
 from bugmatrix.inputs.pasted.fragments import gap, idle
 from bugmatrix.inputs.pasted.names import read_names
-from bugmatrix.inputs.pasted.syntax import parse, repaired
+from bugmatrix.inputs.pasted.syntax import parse, repaired, visible
 from bugmatrix.system.text import printable
 
 MAX_BYTES = 64 << 20  # a notebook holds its pictures
 MAX_SCRIPT = 4 << 20
 MAX_REPORT = 1 << 20  # GitHub allows an issue 65,536 characters
+MAX_LINES = 20_000  # of a report
 _MARKED_UP = re.compile(r"(?m)^ {0,8}(?:```|>>> |In \[\d+\]: |Traceback \(most recent|[!%]pip )")
+_HEADER = re.compile(r"(?m)^#\s///\sscript.*(?:\n#.*)*")
 _COOKIE = re.compile(r"\A((?:.*\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
 
 
@@ -62,6 +64,8 @@ def report_draft(
     from bugmatrix.inputs.pasted.parts import read_parts
 
     _limit(text, MAX_REPORT, where)
+    if text.count("\n") + text.count("\r") - text.count("\r\n") > MAX_LINES:
+        raise InputError(f"{where}: it has more than {MAX_LINES} lines. Cut it to the repro.")
     parts = read_parts(printable(re.sub(r"\r\n?", "\n", text)))
     return extract(Document(tuple(parts), title, issue, date), where, pick=pick, local=local)
 
@@ -78,7 +82,7 @@ def decode(data: bytes, where: str, is_python: bool) -> str:
         except (SyntaxError, LookupError, UnicodeError) as failure:
             raise InputError(f"{where}: its coding line is wrong: {failure}.") from None
     text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
-    if "\0" in text:
+    if text.count("\0") > (0 if is_python else len(text) // 100):  # a log may hold a stray one
         raise InputError(f"{where}: it is binary, or UTF-16 without a mark. Save it as UTF-8.")
     # It is written out as UTF-8 to be run.
     return _COOKIE.sub(r"\1utf-8", text) if encoding not in ("utf-8-sig", "utf-8") else text
@@ -87,7 +91,9 @@ def decode(data: bytes, where: str, is_python: bool) -> str:
 def _text_draft(
     text: str, where: str, is_python: bool, pick: int | None, local: Sequence[str]
 ) -> Draft:
-    code = repaired(text)
+    # Python minds neither colours nor hard spaces in a comment, but a header's TOML does.
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", text) if re.search(r"(?m)^\x1b", text) else text
+    code = _HEADER.sub(lambda header: visible(header[0]), repaired(plain), count=1)
     tree = parse(code)
     has_header = split_header(code)[0] is not None
     if tree is None:

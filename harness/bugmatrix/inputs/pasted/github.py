@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from bugmatrix.errors import HostError, InputError
+from bugmatrix.inputs.pasted.forms import MAX_BYTES
 from bugmatrix.system.http import Http
 from bugmatrix.system.text import printable, without_credentials
 
@@ -161,7 +162,7 @@ def _get(http: Http, url: str, where: str, accept: str) -> "requests.Response":
         headers["Authorization"] = f"Bearer {token}"
     hint = "" if signed else " Set GITHUB_TOKEN for a higher limit."
     try:
-        response = http.get(http.take_login(url), headers)
+        response = http.get(http.take_login(url), headers, limit=MAX_BYTES)
     except HostError as failure:
         if "HTTP 429" in str(failure):
             raise HostError(f"{where}: GitHub's rate limit is reached.{hint}") from failure

@@ -45,6 +45,8 @@ def _names(tree: ast.Module) -> Names:
     gap = next(filter(None, map(_placeholder, reached)), None)
     if any(isinstance(message, _OUTSIDE) for message in found):
         gap = "it returns or yields outside a function"
+    if relative := [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.level]:
+        gap = f"`{ast.unparse(relative[0])[:60]}` needs the package that it was cut from"
     return Names(
         defined=frozenset(name for node in tree.body for name in _bound(node)),
         imports={

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Collection, Iterable, Iterator
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -69,6 +70,21 @@ def imported_distributions(code: str, local: Collection[str] = ()) -> list[str]:
             found.append(_DISTRIBUTIONS[top])
         found += [each for part in _PARTS if module.startswith(part) for each in _PARTS[part]]
     return sorted(set(found))
+
+
+def unknown_imports(code: str, local: Collection[str] = ()) -> list[str]:
+    """The modules that the code needs, that are not installed unasked, and that torch lacks."""
+    tree = parse(code)
+    tops = {module.partition(".")[0] for module in (_required(tree) if tree else ())}
+    there = {
+        *sys.stdlib_module_names,
+        *_ALWAYS_THERE,
+        *_TOOLS,
+        "torch",
+        "torchgen",
+        "pkg_resources",
+    }
+    return sorted(tops - there - _DISTRIBUTIONS.keys() - set(local))
 
 
 def installable(word: str) -> str | None:

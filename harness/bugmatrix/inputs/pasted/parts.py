@@ -1,5 +1,6 @@
 """A report or a notebook as a row of parts: code, logs and prose, each with the words before it."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -19,6 +20,7 @@ _IMPORTS = re.compile(r"(?m)^(?:import [\w.]+|from [\w.]+ import)")
 _FOREIGN = re.compile(r"(?m)^\s*#include\b|^diff --git|^@@ .* @@|\b(?:at|torch|std|c10)::\w.*;$")
 _FOREIGN_TAGS = frozenset({"c", "cpp", "c++", "cuda", "java", "diff", "patch", "cmake", "yaml"})
 _FILE = re.compile(r"[\w-]{1,80}\.py\b")
+_SETS = re.compile(r"(?:[A-Z][A-Z0-9_]*+=\S++ ?)+")
 _TORCH_CALL = re.compile(r"\b(?:torch|nn|F)\.[\w.]+\(")
 
 
@@ -81,16 +83,24 @@ def _divided(text: str, language: str) -> tuple[str, str, tuple[str, ...]]:
     code = "\n".join(each.text for each in found if each.kind == "code").strip("\n")
     rest = [line for each in found if each.kind == "text" for line in each.text.split("\n")]
     others = [line.strip() for line in rest if line.strip()]
-    if not (_IMPORTS.search(code) or _TORCH_CALL.search(code)) and len(others) > code.count("\n"):
+    if not _is_marked(code) and len(others) > code.count("\n"):
         return "", text, ()  # a log, some of whose lines happen to be Python
     note = f"left out as not code: `{others[0][:60]}`" if others else ""
     note += f" and {len(others) - 1} more lines" if len(others) > 1 else ""
     return code, "\n".join([magics, *rest]), (note,) if note else ()
 
 
+def _is_marked(code: str) -> bool:
+    return bool(_IMPORTS.search(code) or _TORCH_CALL.search(code))
+
+
 def _loose_parts(block: Block) -> Iterator[Part]:
     # One backtick around several lines, and a quotation, are how some people mark code.
-    text = re.sub(r"(?m)^`(?=[^`\n]*$)|^([^`\n]*)`$", r"\1", visible(block.text))
+    text = re.sub(
+        r"(?m)^`(?=(?:import |from |def |class |>>> |\w+ =)[^`\n]*$)|^([^`\n]*)`$",
+        r"\1",
+        visible(block.text),
+    )
     text = re.sub(r"(?m)^>(?: |$)", "", text)
     line = block.line
     for section in re.split(r"(?m)^(?=#{2,4} \S)", text):
@@ -113,8 +123,8 @@ def _section(text: str, line: int) -> Iterator[Part]:
     lead = ""
     for segment in segments(text, prose=True):
         at = line + segment.offset
-        if segment.kind == "code":
-            code = segment.text.strip("\n")
+        code = segment.text.strip("\n")
+        if segment.kind == "code" and (parse(code) or _is_marked(code)):
             yield Part("code", code, at, lead_tone(lead), fenced=False)
             continue
         lead = segment.text
@@ -124,13 +134,23 @@ def _section(text: str, line: int) -> Iterator[Part]:
             if len(_TORCH_CALL.findall(span)) > 1 or span.startswith("import torch;"):
                 yield Part("code", span, at, fenced=False)
         listed = re.sub(r"(?m)^ *(?:[-*]|\d+\.) +", "", lead)
-        for number, sentence in enumerate(listed.split("\n")):
-            for found in _SPAN.finditer(sentence):
-                tone = lead_tone(sentence[: found.start()]) or heading
-                yield from _one_liners(found[2], at + number, tone)
-                yield Part("log", found[2], at + number, tone)
+        for number, row in enumerate(listed.split("\n")):
+            for sentence in re.split(r"(?<=[a-z)`])[.!?] +(?=[A-Z])", row) if "`" in row else ():
+                yield from _spans(sentence, at + number, heading)
         yield from _one_liners(listed, at, heading)
         yield Part("prose", listed, at, heading)
+
+
+def _spans(sentence: str, line: int, heading: Tone | None) -> Iterator[Part]:
+    """The commands, variables and messages that a sentence quotes."""
+    for found in itertools.islice(_SPAN.finditer(sentence), 20):
+        span = found[2]
+        tone = lead_tone(sentence[: found.start()]) or lead_tone(sentence) or heading
+        if _SETS.fullmatch(span) and (tone == "fails" or re.search(r"(?i)\brun", sentence)):
+            # A variable that hides the bug must not be set, so the whole sentence is heard.
+            span, tone = f"export {span}", lead_tone(sentence)
+        yield from _one_liners(span, line, tone)
+        yield Part("log", span, line, tone)
 
 
 def _one_liners(text: str, line: int, tone: Tone | None) -> Iterator[Part]:

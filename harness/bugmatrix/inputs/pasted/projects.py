@@ -26,9 +26,14 @@ _PLUGINS = {
     r"\bmocker[,):]": "pytest-mock",
     r"""(?:^|[\s"'])(?:-n ?(?:\d|auto|logical|["'],)|--numprocesses|--dist\b)""": "pytest-xdist",
 }
-# The tests' paths are relative to the project's root, and `python -m` imports from there.
+# The working folder holds the copy of the project's files.
 _ENTERS = """
 if __name__ == "__main__":
+    import os
+    import sys
+
+    del sys.path[0]
+    sys.path.insert({place}, os.getcwd())
     {call}
 """
 
@@ -48,7 +53,12 @@ def tests_draft(launch: Launch, root: Path) -> tuple[str, Draft]:
     configuration = [name for name in _CONFIGURATION if (root / name).is_file()]
     names += [*configuration, *["conftest.py"] * (root / "conftest.py").is_file()]
     code = [module_text(path) for path in _modules(targets, root)]
-    local = {path.stem for folder in _folders(targets, root) for path in folder.iterdir()}
+    installable = _is_installable(root)
+    if not installable:  # then nothing else says what its own modules need
+        own = {name for text in code for name in imported_modules(text)} - {"torch"}
+        code += [module_text(path) for name in own for path in _sources(root / name)]
+    around = (path for folder in _folders(targets, root) for path in folder.iterdir())
+    local = {path.stem for path in around if path.suffix == ".py" or any(path.glob("*.py"))}
     settings = "\n".join([shlex.join(args), *(_pytest_part(root / name) for name in configuration)])
     plugins = [name for sign, name in _PLUGINS.items() if re.search(f"(?m){sign}", settings)]
     plugins += [
@@ -60,15 +70,9 @@ def tests_draft(launch: Launch, root: Path) -> tuple[str, Draft]:
     args += ["-n0"] * ("pytest-xdist" in plugins and runner == "pytest")
     dependencies = merged(
         ["pytest", *dict.fromkeys(plugins)] if runner == "pytest" else [],
-        *(imported_distributions(text, local) for text in code),
+        sorted({each for text in code for each in imported_distributions(text, local)}),
     )
-    own = sorted({name for text in code for name in imported_modules(text)} & _top_modules(root))
-    own = [name for name in own if name not in names and f"{name}.py" not in names]
     notes = [f"installs {', '.join(dependencies)}"] if dependencies else []
-    if _is_installable(root):
-        notes += [f"{', '.join(own)} must come from `--with .`"] * bool(own)
-    else:
-        names += [name if (root / name).is_dir() else f"{name}.py" for name in own]
     names = list(dict.fromkeys(names))
     notes.insert(0, f"runs {runner} with a copy of {', '.join(names)}")
     header = Header(
@@ -82,7 +86,9 @@ def tests_draft(launch: Launch, root: Path) -> tuple[str, Draft]:
     if runner == "unittest":
         named = [".".join(t.with_suffix("").parts) for t in targets if t.suffix == ".py"]
         call = f"_run_tests({args!r}, {named if 'discover' not in args and args else []!r})"
-    script = driver_code(runner) + "\n" + _ENTERS.format(call=call)
+    # What `--with .` built outranks the bare sources, which may lack their compiled parts.
+    place = "len(sys.path)" if installable and runner == "pytest" else "0"
+    script = driver_code(runner) + "\n" + _ENTERS.format(call=call, place=place)
     return _name(runner, args, targets), Draft(script, header, tuple(notes))
 
 
@@ -134,12 +140,8 @@ def _modules(targets: Sequence[Path], root: Path) -> list[Path]:
     return list(dict.fromkeys([*found, *(path for path in helpers if path.stem in mentioned)]))
 
 
-def _top_modules(root: Path) -> set[str]:
-    places = [root, *[root / "src"] * _is_installable(root)]
-    return {
-        *(path.stem for place in places for path in place.glob("*.py")),
-        *(path.parent.name for place in places for path in place.glob("*/*.py")),
-    } - {"torch"}
+def _sources(module: Path) -> list[Path]:
+    return [path for path in (module.with_suffix(".py"), *module.rglob("*.py")) if path.is_file()]
 
 
 def _is_installable(root: Path) -> bool:

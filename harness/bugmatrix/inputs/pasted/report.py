@@ -90,12 +90,10 @@ def _own(text: str) -> Iterator[str]:
 
 def _said(prose: str) -> Iterator[tuple[str, Tone]]:
     last: Tone | None = None
-    for sentence in _CLAUSES.split(prose):
+    numbered = "\n".join(line for line in prose.split("\n") if _MENTION.search(line))
+    for sentence in _CLAUSES.split(numbered):
         sentence = sentence[:500]
-        mixed = len(set(tones(sentence))) > 1
-        for clause in (
-            re.split(r",(?! *v?\d)|\band\b(?! *v?\d\S* *$)", sentence) if mixed else [sentence]
-        ):
+        for clause in _clauses(sentence):
             found = tones(clause)
             tone = found[0] if found else None
             if not found and last and re.match(r"(?i)\s*(?:it )?(?:does ?)?n[o']t\b", clause):
@@ -107,9 +105,21 @@ def _said(prose: str) -> Iterator[tuple[str, Tone]]:
                     yield _version(mention[1]), own
 
 
+def _clauses(sentence: str) -> list[str]:
+    """Cut at commas and then at "and", but only while a piece says both things."""
+    pieces = [sentence]
+    for separator in (r",(?! *v?\d\S* *(?:,|and\b))", r"\band\b"):
+        cut = (re.split(separator, p) if len(set(tones(p))) > 1 else [p] for p in pieces)
+        pieces = [piece for some in cut for piece in some]
+    return pieces
+
+
 def _is_torch(number: str, before: str) -> bool:
     if _OF_TORCH.search(before[-60:]):
         return True
+    moved = re.search(r"(?i)grad|updat|regress|revert|version|torch", before)
+    if number.count(".") == 1 and re.search(r"\b(?:from|to) +$", before) and not moved:
+        return False  # a value, as likely as not
     major, minor = (int(part) for part in re.findall(r"\d+", number)[:2])
     plausible = (major == 1 and minor <= 13) or (major == 2 and minor <= 30)
     return (

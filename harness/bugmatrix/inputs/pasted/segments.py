@@ -4,6 +4,7 @@ import ast
 import itertools
 import re
 from collections.abc import Iterator
+from keyword import kwlist, softkwlist
 from typing import Literal
 
 from msgspec import Struct
@@ -17,10 +18,13 @@ _TARGET = r"[A-Za-z_][\w.]*(?:\[[^\]]{0,200}\][\w.]*){0,5}"
 _ASSIGNS = rf"[(\[]?\*?{_TARGET}(?:, *\*?{_TARGET}){{0,500}},?[)\]]? *(?:: *[\w.\[\], ]{{1,80}})?"
 _STATEMENT = re.compile(
     r"(?:import [\w.]+(?: as \w+)?\s*(?:$|[,;#])|from [\w.]+ import |(?:async )?def \w+ ?[(\[]"
-    r"|class \w+ ?[(:\[]|try:|@[\w.]+\(|(?:for|while|if|with)\b.*(?:[(\[=]|\w\.[A-Za-z_])"
+    r"|class \w+ ?[(:\[]|try:|@[\w.]+\(|(?:for|while|if|with|assert)\b.*(?:[(\[=]|\w\.[A-Za-z_])"
     rf"|{_ASSIGNS}(?:[-+*/@|&%^]|//|\*\*)?=(?!=)|{_TARGET}\()"
 )
 _MAY_START = re.compile(r"[A-Za-z_@(\[\"'~-]")
+_TWO_WORDS = re.compile(
+    rf"(?!(?:{'|'.join([*kwlist, *softkwlist])})\b)\w+ +(?!i[fns] |or |and |not )\w"
+)
 _GOES_ON = re.compile(r"(?:else|elif|except|finally)\b")
 _TOKEN = re.compile(r"""#.*|'''|\"\"\"|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[(\[{]|[)\]}]|\\$""")
 _PRINTED = re.compile(r"[(\[]*(?:tensor|array|torch\.Size|torch\.return_types\.\w+)\(")
@@ -77,7 +81,7 @@ def _pieces(lines: list[str], prose: bool) -> Iterator[Segment]:
         end, text = number + 1, line
         if not bare or (bare[0] == "#" and not (prose and re.match(r"#{2,4} \S", bare))):
             kind = "comment"
-        elif follows_text and line[0] in " \t":
+        elif follows_text and line[0] in " \t" and not _starts_block(lines[number - 1], bare):
             pass  # the source line under a frame or a warning
         elif _MAY_START.match(bare) and not is_command(bare):
             kind, end, text = _statement(lines, number, prose)
@@ -86,9 +90,16 @@ def _pieces(lines: list[str], prose: bool) -> Iterator[Segment]:
         number = end
 
 
+def _starts_block(before: str, line: str) -> bool:
+    """As under "Run this:", with no empty line between."""
+    return before.rstrip().endswith(":") and line.startswith(("import ", "from "))
+
+
 def _statement(lines: list[str], at: int, prose: bool) -> tuple[Kind, int, str]:
     head = lines[at].strip()
     sure = bool(_STATEMENT.match(head[:2000])) or head.startswith(('"""', "'''"))
+    if not sure and _TWO_WORDS.match(head):
+        return "text", at + 1, lines[at]
     # Only a sure statement is followed far, and it is then consumed, so the work stays linear.
     first = _line_end(lines, at, len(lines) if sure else at + 40)
     if first is None and not sure:
@@ -97,7 +108,8 @@ def _statement(lines: list[str], at: int, prose: bool) -> tuple[Kind, int, str]:
     opens = bool(re.match(r"@|(?:for|while|if|with|match)\b.*:", head))
     whole = _block_end(lines, at, first) if sure or opens else first
     for end in dict.fromkeys((whole, first)):
-        text = repaired(dedent("\n".join(lines[at:end])))
+        text = dedent("\n".join(lines[at:end]))
+        text = repaired(text) if sure else text
         if (tree := parse(text)) and tree.body:
             return "text" if is_output(tree.body[0], text) else "code", end, text
     text = dedent("\n".join(lines[at:whole]))

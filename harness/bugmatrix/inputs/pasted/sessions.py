@@ -10,11 +10,15 @@ from msgspec import Struct
 from bugmatrix.inputs.pasted.failures import exception_lines
 from bugmatrix.inputs.pasted.syntax import dedent, parse, repaired
 
+SURVIVES = "print(repr(error))"  # the handler of a step that failed before the last one
 _FIRST = re.compile(r"[ \t]*(?:>>>|In ?\[[\d *]*\]:)(?: |$|(?=[A-Za-z]))")
 _FURTHER = re.compile(r"[ \t]*\.{3,}:(?: |$)|[ \t]*(?:\.\.\.|…)(?: |$)")
 _TIMED = re.compile(r"^(\s*)%(?:time|timeit|prun|memit)\s+(?:-[nrp] ?\d+\s+|-[a-z]\s+)*")
-_MAGIC = re.compile(r"^(\s*)(?:[%!]{1,2}[A-Za-z./]|! \w|\?{1,2}[\w.]+$|[\w.]+\?{1,2}$)")
+_MAGIC = re.compile(
+    r"^(\s*)(?:%{1,2}[a-z_]{2,}(?:\s|$)|! ?[A-Za-z./]|\?{1,2}[\w.]+$|[\w.]+\?{1,2}$)"
+)
 _SLIP = re.compile(r"(?:Name|Syntax|Indentation|Tab|ModuleNotFound)Error\b")
+_LONGEST = 200  # lines of one statement, where no prompt marks them
 _LEAVES = re.compile(r"(?:exit|quit)(?:\(\))?")
 
 
@@ -30,7 +34,9 @@ class Session(Struct, frozen=True):
 
 
 def is_transcript(text: str) -> bool:
-    return any(map(_FIRST.match, text.split("\n")))
+    """Prompts in a docstring make no session."""
+    outside = re.sub(r"(?s)(\"\"\"|''').*?(?:\1|\Z)", "", text)
+    return any(map(_FIRST.match, outside.split("\n")))
 
 
 def read_transcript(text: str) -> tuple[str, Session]:
@@ -80,7 +86,7 @@ def join_steps(steps: Sequence[Step]) -> Session:
         if found and number < last:
             notes.append(f"`{head}` may fail, as the session went on; its last failure counts")
             body = textwrap.indent(text, "    ")
-            text = f"try:\n{body}\nexcept Exception as error:\n    print(repr(error))"
+            text = f"try:\n{body}\nexcept Exception as error:\n    {SURVIVES}"
         elif text.endswith("__version__))"):
             log.append(f"torch.__version__: {step.output.strip()}" if "torch." in text else "")
             continue
@@ -94,7 +100,8 @@ def without_magics(code: str) -> tuple[str, str]:
     """The code without IPython's own syntax, and the lines that were taken out."""
     if parse(code):
         return code, ""
-    kept, taken = [], []
+    kept: list[str] = []
+    taken = []
     for line in code.split("\n"):
         line = _TIMED.sub(r"\1", line)
         if magic := _MAGIC.match(line):
@@ -128,14 +135,18 @@ def _continues(code: list[str], line: str) -> bool:
     """Whether a line with no prompt is part of the statement, as in a paste of several lines."""
     if _is_open(code):
         return not re.match(r"\s*(?:File|Traceback) ", line)
-    return line[:1] in (" ", "\t") and len(code) < 500 and bool(parse("\n".join([*code, line])))
+    return (
+        line[:1] in (" ", "\t") and len(code) < _LONGEST and bool(parse("\n".join([*code, line])))
+    )
 
 
 def _is_open(code: list[str]) -> bool:
     """Whether a prompt would wait for more of this statement."""
     text = "\n".join(code)
-    if len(code) > 500 or parse(dedent(text)):
-        return False
-    unclosed = sum(map(text.count, "([{")) > sum(map(text.count, ")]}"))
+    unclosed = sum(map(text.count, "([{")) > sum(map(text.count, ")]}")) or text.count('"""') % 2
     last = code[-1].partition("#")[0].strip()
-    return unclosed or last.endswith((":", "\\")) or last[:1] == "@" or text.count('"""') % 2 == 1
+    looks_open = unclosed or last.endswith((":", "\\")) or last[:1] == "@"
+    if not looks_open or len(code) >= _LONGEST:
+        return False
+    # Only a string or a comment can make a complete statement look open.
+    return not re.search("[#'\"]", text) or not parse(dedent(text))

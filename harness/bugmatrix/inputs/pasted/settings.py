@@ -13,6 +13,7 @@ from bugmatrix.inputs.pasted.failures import expectation
 from bugmatrix.inputs.pasted.packages import TORCH, as_requirement, installable
 from bugmatrix.inputs.pasted.parts import Part
 from bugmatrix.inputs.pasted.shell import Launch, read_shell
+from bugmatrix.inputs.pasted.syntax import parse
 from bugmatrix.inputs.pasted.tone import Tone
 from bugmatrix.model import Header
 
@@ -40,15 +41,20 @@ class Settings(Struct, frozen=True):
 
 def read_settings(parts: Sequence[Part], code: str, file: str | None) -> Settings:
     """`code` is the repro, and `file` what the report calls it."""
-    comments = Part("log", "\n".join(re.findall(r"(?m)^#+ *(?:[\w ]{1,30}: +)?`?([^`\n]*)", code)))
+    remarks = re.findall(r"(?m)^#+ *(?:[\w ]{1,30}: +)?`?([^`\n]*)", code)
+    tree = parse(code)
+    comments = Part("log", "\n".join([*remarks, (tree and ast.get_docstring(tree)) or ""]))
     texts = [*(part for part in parts if part.kind != "code"), comments]
     shells = [(part, read_shell(part.text)) for part in texts]
     exports = {
         k: v for part, shell in shells if part.tone != "works" for k, v in shell.exports.items()
     }
     runs = [
-        (_weight(launch, texts[number : number + 2]), launch)
-        for number, (_, shell) in enumerate(shells)
+        (
+            _weight(launch, part, texts[number + 1 : number + 3] * (launch is shell.launches[-1])),
+            launch,
+        )
+        for number, (part, shell) in enumerate(shells)
         for launch in shell.launches
         if _starts(launch, code, file, parts)
     ]
@@ -130,10 +136,12 @@ def _starts(launch: Launch, code: str, file: str | None, parts: Sequence[Part]) 
     return (name.endswith(".py") or name == "-") and not _TOOLS.fullmatch(name) and not of_another
 
 
-def _weight(launch: Launch, around: Sequence[Part]) -> tuple[int, int]:
+def _weight(launch: Launch, part: Part, after: Sequence[Part]) -> tuple[int, int]:
     """Of several commands, the one that the report says fails, or else the most particular."""
-    failed = bool(expectation(part.text for part in around if part.tone != "works"))
-    tone = {"fails": 1, "works": -3}.get(launch.tone or around[0].tone or "", 0)
+    failed = bool(
+        expectation([launch.output, *(each.text for each in after if each.tone != "works")])
+    )
+    tone = {"fails": 1, "works": -3}.get(launch.tone or part.tone or "", 0)
     return tone + failed, len(launch.env) + len(launch.args) + (launch.nproc or 0)
 
 

@@ -1,5 +1,6 @@
 """Reading the shell lines of a report. Nothing here is ever run by a shell."""
 
+import itertools
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -46,7 +47,8 @@ class Launch(Struct, frozen=True):
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
     nproc: int | None = None
-    tone: Tone | None = None  # of the comment after it
+    tone: Tone | None = None  # of the comment on it
+    output: str = ""  # the lines up to the next command
 
 
 class Shell(Struct, frozen=True):
@@ -64,7 +66,7 @@ def read_shell(text: str) -> Shell:
     launches, exports = [], {}
     installs: list[str] = []
     conda: list[str] = []
-    for words, comment in _commands(text):
+    for words, comment, output in _commands(text):
         program, *rest = _unwrapped(words)[1] or [""]
         program = PurePosixPath(program).name
         if words[0] == "env" and len(words) == 3 and re.fullmatch(r"[A-Z_]+", words[1]):
@@ -75,7 +77,7 @@ def read_shell(text: str) -> Shell:
             named = _operands(rest[rest.index("install") + 1 :])
             (conda if program in ("conda", "mamba") else installs).extend(named)
         elif launch := read_launch(words):
-            launches.append(replace(launch, tone=lead_tone(comment)))
+            launches.append(replace(launch, tone=lead_tone(comment), output=output))
     return Shell(tuple(launches), exports, tuple(installs), tuple(conda))
 
 
@@ -137,8 +139,8 @@ def _unprompted(line: str) -> str:
     return line[prompt.end() :] if prompt else line
 
 
-def _commands(text: str) -> Iterator[tuple[list[str], str]]:
-    """The words of each command, and the comment after or above it."""
+def _commands(text: str) -> Iterator[tuple[list[str], str, str]]:
+    """The words of each command, the comment after or above it, and its output."""
     lines = re.sub(r"\\ *\n", " ", text).split("\n")
     number = 0
     while number < len(lines):
@@ -157,9 +159,13 @@ def _commands(text: str) -> Iterator[tuple[list[str], str]]:
                 parts.append(lines[number])
                 number += 1
             line = line[: quote.end()] + "\n".join(parts)
-        yield from (
-            (words, comment) for words in _split(line[:50_000]) if words and not _is_prose(words)
-        )
+        start = number
+        while number < len(lines) and not is_command(lines[number]):
+            number += 1
+        output = "\n".join(lines[start:number])
+        for words in itertools.islice(_split(line[:50_000]), 20):
+            if words and not _is_prose(words):
+                yield words, comment, output
 
 
 def _is_prose(words: list[str]) -> bool:

@@ -22,6 +22,7 @@ _WORDS = re.compile(
 _REMEDY = re.compile(
     r"(?i)\bwork.?around|\bto (?:avoid|fix)\b|\b(?:proposed|possible|suggested|the|a) fix\b"
     r"|\bfix(?:ed|es) (?:by|it|this)\b|\bsolution\b|\bsolve[sd]\b|\bgoes away\b|^\W*fix\b"
+    r"|\b(?:avoids|prevents|helps|hides|mitigates)\b"
 )
 _RIGHTLY = re.compile(
     r"(?i)\b(?:should|correctly|properly|rightly|expected(?: it)? to) (?:\w+ )?"

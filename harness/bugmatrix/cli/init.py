@@ -1,0 +1,75 @@
+"""`bugmatrix init`: start a project, such as a library's own list of torch bugs."""
+
+import argparse
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from bugmatrix.errors import InputError
+from bugmatrix.inputs.versions import parse_spec
+from bugmatrix.model import Wanted
+from bugmatrix.system.files import write_atomic
+
+_MATRIX = """\
+# The torch builds that `bugmatrix run` tries. An entry may also be a range such as ">=2.4,<2.6",
+# or a table such as {{torch: 2.5.1, cuda: "12.4", python: "3.11", packages: [torchvision]}}.
+schema: 1
+versions:
+{versions}"""
+_EXAMPLE = '''\
+# /// script
+# [tool.bugmatrix]
+# title = "An example: a tensor changes when it is saved and loaded"
+# expect = 'AssertionError: the values changed'
+# ///
+"""A repro exits 0 when torch behaves, 125 when it cannot tell, and fails when it sees the bug."""
+import io
+
+import torch
+
+saved, file = torch.arange(6), io.BytesIO()
+torch.save(saved, file)
+file.seek(0)
+assert torch.equal(torch.load(file), saved), "the values changed"
+'''
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", nargs="?", type=Path, default=Path(), help="default: this one")
+    add("--versions", metavar="SPEC", default="latest", help="for matrix.yaml; default: latest")
+
+
+def execute(args: argparse.Namespace) -> int:
+    folder: Path = args.folder
+    repros = folder / "repros"
+    for path in (folder, repros):
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} is a file, not a folder.")
+    files = {folder / "matrix.yaml": _matrix(args.versions)}
+    if not any(repros.glob("*.py")):
+        files[repros / "example.py"] = _EXAMPLE
+    for path, text in files.items():
+        if path.exists():
+            print(f"Kept {path}, which was there.", file=sys.stderr)
+        else:
+            write_atomic(path, text)
+            print(path)
+    enter = "" if folder == Path() else f"cd {shlex.quote(str(folder))} && "
+    print(
+        f"Next: {enter}bugmatrix run. `bugmatrix add` keeps a report as a repro.", file=sys.stderr
+    )
+    return 0
+
+
+def _matrix(spec: str) -> str:
+    entries = "".join(f"  - {_entry(wanted)}\n" for wanted in parse_spec(spec))
+    return _MATRIX.format(versions=entries)
+
+
+def _entry(wanted: Wanted) -> str:
+    if wanted.wheel:
+        wheel = wanted.wheel if "://" in wanted.wheel else str(Path(wanted.wheel).absolute())
+        return f"{{wheel: {json.dumps(wheel)}}}"
+    return json.dumps(f"{wanted.spec}+{wanted.variant}" if wanted.variant else wanted.spec)
