@@ -17,8 +17,7 @@ COUNT = 200
 
 
 def send(queue, received):
-    # Small tensors share one allocation, so each gets an allocation's worth of its own.
-    tensors = [torch.full((300000,), float(number), device="cuda") for number in range(COUNT)]
+    tensors = [torch.full((4,), float(number), device="cuda") for number in range(COUNT)]
     for tensor in tensors:
         queue.put(tensor)
     received.wait()  # a sender must outlive the use of its tensors

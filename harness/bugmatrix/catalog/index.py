@@ -74,7 +74,7 @@ class Indexes:
         host = urlsplit(url).netloc
         if host not in self._down:
             try:
-                links = self._fetch(url, retry=kept is None and not url.startswith(PYTORCH))
+                links = self.fetch(url, retry=kept is None and not url.startswith(PYTORCH))
             except HostError as failure:
                 self._down[host] = failure
                 if kept is not None:
@@ -87,7 +87,8 @@ class Indexes:
             raise self._down[host]
         return kept
 
-    def _fetch(self, url: str, retry: bool) -> list[Link]:
+    def fetch(self, url: str, retry: bool) -> list[Link]:
+        """A page as the server gives it now."""
         response = self._http.get(url, {"Accept": _ACCEPT}, retry=retry)
         # PyTorch's index lies on S3, which answers 403 for a folder that does not exist.
         if response.status_code == 404 or (

@@ -92,9 +92,13 @@ def add_shared(parser: argparse.ArgumentParser, formats: tuple[str, ...] = FORMA
     add("--format", choices=formats, default="table")
 
 
+def matrix_file(args: argparse.Namespace) -> Path:
+    return Path(args.matrix or "matrix.yaml")
+
+
 def project_folder(args: argparse.Namespace) -> Path:
     """Where repros/ and results/ lie."""
-    return Path(args.matrix).parent if args.matrix else Path()
+    return matrix_file(args).parent
 
 
 def results_folder(args: argparse.Namespace) -> Path:
@@ -103,7 +107,7 @@ def results_folder(args: argparse.Namespace) -> Path:
 
 def wanted_builds(args: argparse.Namespace, default: str | None = None) -> list[Wanted]:
     """From --versions and --interpreter, else from the matrix, else from the spec `default`."""
-    matrix = args.matrix or Path("matrix.yaml")
+    matrix = matrix_file(args)
     wanted = parse_spec(args.versions) if args.versions is not None else []
     if args.interpreter:
         wanted.append(Wanted(interpreter=args.interpreter, where="--interpreter"))

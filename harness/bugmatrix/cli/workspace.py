@@ -126,7 +126,8 @@ def open_workspace(
 ) -> Iterator[Workspace]:
     workspace = Workspace(args, progress or progress_for_stderr())
     try:
-        yield workspace
+        with workspace.cache.guard("busy", shared=True):
+            yield workspace
     finally:
         if "runner" in vars(workspace):
             workspace.runner.close()

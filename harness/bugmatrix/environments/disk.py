@@ -77,6 +77,14 @@ def collect(cache: Cache, keep: Iterable[str] = ()) -> None:
                 os.unlink(entry.path)
 
 
+def remove_the_rest(cache: Cache) -> None:
+    """Pythons, downloaded models and the tools' own caches, unless any run is going on."""
+    with cache.guard("busy", wait=False) as idle:
+        for folder in (cache.pythons, cache.tools, cache.models, cache.wheels) if idle else ():
+            if folder.exists():
+                cache.discard(folder)
+
+
 def _packages_in_use(cache: Cache) -> set[str]:
     locks = (entry.manifest.lock for entry in entries(cache))
     return {package.key(lock.python) for lock in locks for package in lock.packages}

@@ -14,7 +14,8 @@ from bugmatrix.execution.pipeline import Pipeline
 from bugmatrix.execution.planning import Planner, Settings, Task, recipe_for
 from bugmatrix.execution.pool import Pool
 from bugmatrix.model import Build, Cell, Host, Job, Limits, Record, Repro
-from bugmatrix.runtimes import Runtime
+from bugmatrix.runtimes import Place, Runtime
+from bugmatrix.runtimes.staging import job_variables, lay_out, staged
 from bugmatrix.store import Shelf
 from bugmatrix.system.progress import Progress
 from bugmatrix.verdicts import judge
@@ -40,7 +41,7 @@ class Runner:
         progress: Progress,
     ) -> None:
         self.environments, self.runtime, self.shelf = environments, runtime, shelf
-        self.settings, self._progress = settings, progress
+        self.settings, self._host, self._progress = settings, host, progress
         self._planner = Planner(
             host, settings, (runtime.name, runtime.identity), environments.indexes.main
         )
@@ -91,8 +92,7 @@ class Runner:
         self, repro: Repro, build: Build, change: Callable[[Job], Job] = lambda job: job
     ) -> Cell:
         """One fresh run of a changed job, which is never stored. Any thread may call it."""
-        tasks = list(self._planner.tasks(repro, [build]))
-        task = next((task for task in reversed(tasks) if not task.unmet), tasks[-1])
+        task = self._widest(repro, build)
         task = replace(task, job=change(replace(task.job, fresh=True)))
         measurer = self._measurer
         record = measurer.blank(task) if task.unmet else measurer.measure(task, patient=False)
@@ -100,6 +100,19 @@ class Runner:
 
     def environment(self, repro: Repro, build: Build) -> AbstractContextManager[Environment]:
         return self.environments.lease(recipe_for(repro, build), self._pool.shrink)
+
+    def shell(self, repro: Repro, build: Build, command: Sequence[str], network: bool) -> int:
+        """Run a command, or bash, with this terminal, as the repro would be run. Gives its code."""
+        task = self._widest(repro, build)
+        gpus = task.gpus if repro.source else self._host.gpus
+        count = task.job.gpus if repro.source else 0 if build.no_gpu else len(gpus)
+        limits, runtime = Limits(self.settings.memory), self._pool.runtime_for(task.recipe)
+        with self.environment(repro, build) as environment, self._pool.claim(gpus, count) as taken:
+            place = Place(environment, limits, taken, network or task.job.network)
+            with staged(self.environments.cache, place) as stage:
+                if repro.source:
+                    lay_out(task.job, stage / "repro")
+                return runtime.shell(place, stage, command, job_variables(task.job))
 
     def installed(self, repro: Repro, build: Build) -> bool:
         return self.environments.installed(recipe_for(repro, build))
@@ -122,6 +135,11 @@ class Runner:
         self._pool.close()
         for thread in self._prefetching:
             thread.join(30)
+
+    def _widest(self, repro: Repro, build: Build) -> Task:
+        """The case with the most GPUs that this host can run."""
+        tasks = list(self._planner.tasks(repro, [build]))
+        return next((task for task in reversed(tasks) if not task.unmet), tasks[-1])
 
     def _run(
         self,

@@ -22,6 +22,11 @@ _ENTRY_KEYS = (*_SOURCES, "name", "cuda", "variant", "python", "packages")
 
 
 def load_matrix(path: Path) -> list[Wanted]:
+    return [wanted for entry in load_entries(path) for wanted in entry]
+
+
+def load_entries(path: Path) -> list[list[Wanted]]:
+    """What each entry under `versions:` asks for."""
     return _Reader(path).matrix(_compose(path))
 
 
@@ -72,7 +77,7 @@ class _Reader:
     def where(self, node: yaml.Node) -> str:
         return f"{self.path}:{node.start_mark.line + 1}"
 
-    def matrix(self, root: yaml.Node) -> list[Wanted]:
+    def matrix(self, root: yaml.Node) -> list[list[Wanted]]:
         keys = self.mapping(root, ("schema", "versions"))
         if "schema" in keys and (schema := self.text(keys["schema"])) != str(SCHEMA):
             raise InputError(
@@ -82,7 +87,7 @@ class _Reader:
         versions = keys.get("versions", root)
         if versions is root or not versions.value:
             raise InputError(f"{self.where(versions)}: `versions:` must list at least one version.")
-        return [wanted for node in self.items(versions) for wanted in self.entry(node)]
+        return [self.entry(node) for node in self.items(versions)]
 
     def entry(self, node: yaml.Node) -> list[Wanted]:
         where = self.where(node)

@@ -34,10 +34,9 @@ class Bases:
         self._engine, self._progress, self.named = engine, progress, named
         self._no_registry: HostError | None = None
 
-    def check(self) -> None:
-        """Raise `HostError` unless some base can be had. It pulls only if the engine has none."""
-        if self.named or not self._any_at_hand():
-            self.ensure(None)
+    def check(self) -> str:
+        """Some base that can be had, or `HostError`. It pulls only if the engine has none."""
+        return (None if self.named else self._any_at_hand()) or self.ensure(None)
 
     def _any_at_hand(self) -> str | None:
         names = [DEBIAN, *map(nvidia_base, reversed(_TAGS))]

@@ -56,17 +56,43 @@ class DockerRuntime:
         with self._container(place, stage, _LAYOUT.supervisor, {"LANG": "C.UTF-8"}) as attached:
             yield attached
 
-    def shell(self, place: Place, stage: Path, command: Sequence[str]) -> int:
+    def shell(
+        self, place: Place, stage: Path, command: Sequence[str], extra: dict[str, str]
+    ) -> int:
         words, env = _LAYOUT.interactive(place, command)
         tty = os.isatty(0) and os.isatty(1)
-        with self._container(place, stage, words, env, tty=tty, keep=True) as attached:
-            with self.engine.asking("The container was lost"):
-                if tty:
-                    size = os.get_terminal_size()
-                    with suppress(OSError):  # it may have ended already
-                        self.engine.api.resize(attached.container, size.lines, size.columns)
-                attach_terminal(attached.socket, None if tty else attached.frames())
-                return int(self.engine.api.wait(attached.container)["StatusCode"])
+        with (
+            self._container(place, stage, words, env | extra, tty=tty, keep=True) as attached,
+            self.engine.asking("The container was lost"),
+        ):
+            if tty:
+                size = os.get_terminal_size()
+                with suppress(OSError):  # it may have ended already
+                    self.engine.api.resize(attached.container, size.lines, size.columns)
+            attach_terminal(attached.socket, None if tty else attached.frames())
+            return int(self.engine.api.wait(attached.container)["StatusCode"])
+
+    def passthrough_problem(self, gpu: Gpu) -> str | None:
+        """Why a container cannot have this GPU, as one that runs nvidia-smi finds."""
+        from docker.types import DeviceRequest
+
+        api, request = self.engine.api, device_request([gpu], self.engine.uses_cdi)
+        config = api.create_host_config(
+            device_requests=[DeviceRequest(**request)], network_mode="none"
+        )
+        try:
+            with self.engine.asking("No container gets a GPU"), ExitStack() as stack:
+                image = self.images.thin(None)[0]
+                container = api.create_container(image, ["nvidia-smi", "-L"], host_config=config)[
+                    "Id"
+                ]
+                stack.callback(self._remove, container)
+                api.start(container)
+                api.wait(container, timeout=60)
+                said = api.logs(container).decode(errors="replace")
+        except HostError as failure:
+            return str(failure)
+        return None if gpu.uuid in said else f"nvidia-smi in a container says: {said.strip()[:200]}"
 
     def remove_strays(self) -> None:
         """Remove the containers of runs that were killed. A living run holds its stage's lock."""

@@ -75,22 +75,25 @@ class Images:
             )
             arguments = {"BASE": base, "PARENT": parent}
             parent = self._build(tag if last else None, arguments, environment.root, layer.names)
-            write_atomic(self._cache.root / "layers" / chain, parent)
+            write_atomic(self._cache.layers / chain, parent)
 
     def _layer_image(self, chain: str) -> str | None:
         """Layers have no tag, so that the engine removes them with the last image that has them."""
-        noted = self._cache.root / "layers" / chain
+        noted = self._cache.layers / chain
         return (
             noted.read_text() if noted.exists() and self._engine.image(noted.read_text()) else None
         )
 
     def owned(self) -> list[tuple[str, float]]:
         """The self-contained images that this cache made and their last use, the least recent first."""
-        marks = (self._cache.root / "images").glob("*")
+        marks = self._cache.images.glob("*")
         used = [
             (mark.name, mark.stat().st_mtime) for mark in marks if self._engine.image(mark.name)
         ]
         return sorted(used, key=lambda pair: pair[1])
+
+    def size(self, tag: str) -> int:
+        return int((self._engine.image(tag) or {}).get("Size", 0))
 
     def usage(self) -> int:
         """Bytes in those images above their thin ones, with a shared layer counted once."""
@@ -118,7 +121,7 @@ class Images:
                     self._progress.detail(f"Evicted the image {tag}.")
 
     def _mark(self, tag: str) -> Path:
-        return self._cache.root / "images" / tag
+        return self._cache.images / tag
 
     def _id(self, name: str) -> str:
         return str((self._engine.image(name) or {}).get("Id"))

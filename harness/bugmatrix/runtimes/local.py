@@ -71,10 +71,12 @@ class LocalRuntime:
                 assert process.stdout is not None
                 process.stdout.close()
 
-    def shell(self, place: Place, stage: Path, command: Sequence[str]) -> int:
+    def shell(
+        self, place: Place, stage: Path, command: Sequence[str], extra: dict[str, str]
+    ) -> int:
         with self._confined(place, stage) as (prefix, layout):
             words, env = layout.interactive(place, command)
-            return subprocess.run([*prefix, *words], env=env | _loader_path()).returncode
+            return subprocess.run([*prefix, *words], env=_loader_path() | env | extra).returncode
 
     @contextmanager
     def _confined(self, place: Place, stage: Path) -> Iterator[tuple[list[str], Layout]]:

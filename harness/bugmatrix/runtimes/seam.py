@@ -131,8 +131,10 @@ class Runtime(Protocol):
     def start(self, place: Place, stage: Path) -> AbstractContextManager[Channel]:
         """Start a supervisor. `stage` holds the folders guest and repro."""
 
-    def shell(self, place: Place, stage: Path, command: Sequence[str]) -> int:
-        """Run a command with this terminal, and give its exit code."""
+    def shell(
+        self, place: Place, stage: Path, command: Sequence[str], extra: dict[str, str]
+    ) -> int:
+        """Run a command with this terminal and these `extra` variables, and give its exit code."""
 
     def check(self) -> None:
         """Raise `HostError` unless the runtime works."""

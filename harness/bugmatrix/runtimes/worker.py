@@ -1,25 +1,20 @@
 """The host's side of a worker: it stages each job's files and asks the supervisor to run it."""
 
 import json
-import os
-import shutil
-import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from packaging.version import InvalidVersion, Version
 
-from bugmatrix.environments.trees import make_folder, seal
-from bugmatrix.errors import HostError, InputError
+from bugmatrix.errors import HostError
 from bugmatrix.model import Job, Observation
 from bugmatrix.runtimes.seam import Channel, Layout, Place, Runtime
+from bugmatrix.runtimes.staging import job_variables, lay_out, staged
 from bugmatrix.system.cache import Cache
-from bugmatrix.system.files import remove_tree
 from bugmatrix.system.text import printable
 
 _IMPORT_SECONDS = 2000  # beyond the supervisor's own limit
@@ -54,25 +49,6 @@ class _Reply(msgspec.Struct):
     description: Description | None = None
 
 
-@contextmanager
-def staged(cache: Cache, place: Place) -> Iterator[Path]:
-    """A folder with a copy of the guest, which a container's user can read wherever we are installed."""
-    with cache.scratch() as stage:
-        guest = stage / "guest"
-        ignored = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(str(files("bugmatrix") / "guest"), guest, ignore=ignored)
-        if place.network:
-            import certifi
-
-            trusted = os.environ.get("REQUESTS_CA_BUNDLE") or ssl.get_default_verify_paths().cafile
-            shutil.copyfile(trusted or certifi.where(), guest / "certificates.pem")
-            make_folder(cache.models)
-            cache.models.chmod(0o777)
-        seal(guest)
-        make_folder(stage / "repro")
-        yield stage
-
-
 class Worker:
     def __init__(self, place: Place, channel: Channel, folder: Path) -> None:
         self.place, self.channel, self._folder = place, channel, folder
@@ -105,9 +81,8 @@ class Worker:
 
     def run(self, job: Job) -> Observation:
         layout = self.channel.layout
-        self._stage(job)
-        secrets = {name: os.environ[name] for name in job.secrets}
-        env = job.env | secrets
+        lay_out(job, self._folder)
+        env = job_variables(job)
         if job.startup:
             env["BUGMATRIX_STARTUP"] = f"{layout.repro}/{job.startup}"
         launcher = [f"{layout.guest}/launch.py", str(job.nproc)] if job.nproc else []
@@ -120,21 +95,8 @@ class Worker:
             "stop_on": job.stop_on,
             "collect": job.collect,
         }
-        hidden = {value: f"[{name}]" for name, value in secrets.items() if len(value) >= 4}
+        hidden = {env[name]: f"[{name}]" for name in job.secrets if len(env[name]) >= 4}
         return self._ask(request, 3 * job.timeout + 60, hidden).observation
-
-    def _stage(self, job: Job) -> None:
-        for old in self._folder.iterdir():
-            remove_tree(old) if old.is_dir() else old.unlink()
-        for name in (*job.sources, *(file.name for file in job.files)):
-            make_folder((self._folder / name).parent)
-        for file in job.files:
-            if not os.access(file.path, os.R_OK):
-                raise InputError(f"{file.path}: it was there a moment ago, and cannot be read now.")
-            shutil.copyfile(file.path, self._folder / file.name)
-        for name, text in job.sources.items():
-            (self._folder / name).write_text(text, "utf-8", errors="replace")
-        seal(self._folder)
 
     def _ask(self, request: dict[str, Any], seconds: float, hidden: dict[str, str]) -> _Reply:
         self.reusable = False

@@ -28,6 +28,8 @@ class Cache:
         self.wheels = self.root / "wheels"
         self.results = self.root / "results"
         self.models = self.root / "models"
+        self.images = self.root / "images"  # an empty file for each, touched at each use
+        self.layers = self.root / "layers"
         self.tools = self.root / "tools"
         self._scratch = self.root / "scratch"
 

@@ -1,0 +1,60 @@
+"""`bugmatrix build`: images that hold their environment, and so run anywhere."""
+
+import argparse
+import json
+
+from bugmatrix.cli import options
+from bugmatrix.cli.workspace import Workspace, open_workspace
+from bugmatrix.environments import Recipe
+from bugmatrix.errors import InputError
+from bugmatrix.inputs.matrix import load_entries
+from bugmatrix.inputs.scripts import make_repro
+from bugmatrix.model import Build, Wanted
+from bugmatrix.runtimes.containers import DockerRuntime
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--entry", metavar="N", type=options.count, help="only the matrix's Nth entry"
+    )
+    options.add_shared(parser, ("table", "json"))
+
+
+def execute(args: argparse.Namespace) -> int:
+    args.runtime, args.self_contained = "docker", False
+    with open_workspace(args) as workspace:
+        builds = workspace.builds(_wanted(args))
+        for build in builds:
+            if build.interpreter:
+                workspace.progress.note(f"{build.label} is an interpreter, so it has no image.")
+        made = [_image(build, workspace) for build in builds if not build.interpreter]
+    if args.format == "json":
+        print(json.dumps({"schema": 1, "images": made}, indent=2))
+    else:
+        for each in made:
+            print(each["image"] or f"{each['build']} is broken: {each['reason']}")
+    return 0
+
+
+def _wanted(args: argparse.Namespace) -> list[Wanted]:
+    if args.entry is None or args.versions:
+        return options.wanted_builds(args)
+    entries = load_entries(options.matrix_file(args))
+    if args.entry > len(entries):
+        raise InputError(f"--entry: {options.matrix_file(args)} has only {len(entries)}.")
+    return options.with_choices(entries[args.entry - 1], args)
+
+
+def _image(build: Build, workspace: Workspace) -> dict[str, str | None]:
+    runtime, environments = workspace.runtime, workspace.environments
+    assert isinstance(runtime, DockerRuntime)
+    runtime.images.thin(build.cuda)  # before the download, in case there is no base
+    # One run checks the import, and leaves the bytecode that the image should have.
+    trial = workspace.runner.experiment(make_repro("trial", "", origin="build"), build)
+    if trial.record.broken:
+        return {"build": build.label, "image": None, "reason": trial.record.broken}
+    with (
+        environments.lease(Recipe(build)) as environment,
+        runtime.images.self_contained(environment, environments) as image,
+    ):
+        return {"build": build.label, "image": image, "reason": None}

@@ -1,0 +1,123 @@
+"""`bugmatrix doctor`: what works on this host, and how to fix what does not."""
+
+import argparse
+import json
+import shutil
+from collections.abc import Iterator
+
+import msgspec
+from tabulate import tabulate
+
+from bugmatrix.cli import options
+from bugmatrix.cli.workspace import Workspace, open_workspace
+from bugmatrix.errors import HostError
+from bugmatrix.runtimes.choice import docker_runtime
+from bugmatrix.runtimes.local import LocalRuntime
+from bugmatrix.system.text import printable, size_text
+
+_LEAST_FREE = 10 * 10**9
+_CONFINEMENT = {
+    "namespaces": "cells get their own files, processes and network",
+    "landlock": "cells cannot write outside their folders, but share the network and /dev/shm",
+    "none": "cells are plain processes",
+}
+
+
+class Finding(msgspec.Struct):
+    check: str
+    ok: bool
+    detail: str
+    fix: str | None = None
+    needed: bool = False  # nothing runs without it
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_shared(parser, ("table", "json"))
+
+
+def execute(args: argparse.Namespace) -> int:
+    with open_workspace(args) as workspace:
+        findings = [*_host(workspace), *_indexes(workspace), *_docker(workspace, args)]
+        if args.format == "json":
+            print(json.dumps({"schema": 1, "checks": msgspec.to_builtins(findings)}, indent=2))
+        else:
+            rows = [
+                (
+                    "ok" if f.ok else "NO",
+                    f.check,
+                    f.detail + (f"\nFix: {f.fix}" if f.fix and not f.ok else ""),
+                )
+                for f in findings
+            ]
+            print(printable(tabulate(rows, tablefmt="plain")))
+    return HostError.exit_code if any(f.needed and not f.ok for f in findings) else 0
+
+
+def _host(workspace: Workspace) -> Iterator[Finding]:
+    host, cache = workspace.host, workspace.cache
+    yield Finding("processor", True, f"{host.cpu}, {host.cores} cores, {size_text(host.memory)}")
+    level = LocalRuntime(cache).level
+    free = shutil.disk_usage(cache.root).free
+    yield Finding(
+        "disk",
+        free >= _LEAST_FREE,
+        f"{size_text(free)} free for {cache.root.parent}; a release takes up to 7 GB",
+        "run `bugmatrix cache prune`, or move the cache with BUGMATRIX_CACHE",
+    )
+    yield Finding(
+        "local runtime",
+        level == "namespaces",
+        _CONFINEMENT[level],
+        "allow unprivileged user namespaces (Linux 5.12 or later), or use Docker",
+    )
+    compiler = shutil.which("g++")
+    yield Finding(
+        "local compiler",
+        compiler is not None,
+        compiler or "no g++, so torch.compile is skipped outside containers",
+        "install g++",
+    )
+    names = ", ".join(gpu.name for gpu in host.gpus)
+    yield Finding(
+        "GPU",
+        bool(host.gpus),
+        f"{names}; driver {host.driver}"
+        if names
+        else f"{host.gpu_problem}, so GPU repros are skipped",
+        "install NVIDIA's driver, if this host has a GPU",
+    )
+
+
+def _indexes(workspace: Workspace) -> Iterator[Finding]:
+    indexes, subject = workspace.indexes, workspace.catalog.subject
+    asked = [("package index", indexes.main, "check the network, or name a mirror with --index")]
+    if indexes.pytorch:
+        advice = (
+            "for small CPU wheels, other CUDA variants and nightlies, set BUGMATRIX_TORCH_INDEX"
+        )
+        asked.append(("PyTorch's index", f"{indexes.pytorch}/cpu", advice))
+    for check, url, fix in asked:
+        try:
+            found = len(indexes.fetch(f"{url}/{subject}/", retry=False))
+            ok, detail = bool(found), f"{url} lists {found} files of {subject}"
+        except HostError as failure:
+            ok, detail = False, str(failure)
+        yield Finding(check, ok, detail, fix, needed=url == indexes.main)
+
+
+def _docker(workspace: Workspace, args: argparse.Namespace) -> Iterator[Finding]:
+    needed, check = args.runtime == "docker", "Docker engine"
+    try:
+        runtime = docker_runtime(workspace.environments, workspace.progress, args.base)
+        engine = runtime.engine
+        yield Finding(check, True, f"version {engine.info['ServerVersion']}", needed=needed)
+        check = "base image"
+        yield Finding(check, True, runtime.images.bases.check(), needed=needed)
+    except HostError as failure:
+        yield Finding(check, False, str(failure), needed=needed)
+        return
+    if workspace.host.gpus:
+        problem = runtime.passthrough_problem(workspace.host.gpus[0])
+        way = "CDI" if engine.uses_cdi else "NVIDIA's hook"
+        fix = "install the NVIDIA Container Toolkit, then restart the engine"
+        yield Finding("GPU passthrough", problem is None, problem or f"through {way}", fix, needed)

@@ -1,0 +1,46 @@
+"""`bugmatrix shell VERSION`: stand where a repro stands."""
+
+import argparse
+
+from bugmatrix.cli import options
+from bugmatrix.cli.repros import load_repros
+from bugmatrix.cli.workspace import Workspace, open_workspace
+from bugmatrix.errors import InputError
+from bugmatrix.inputs.matrix import load_matrix
+from bugmatrix.inputs.scripts import make_repro
+from bugmatrix.inputs.versions import parse_spec
+from bugmatrix.model import Build, Repro
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "A command after -- is run in place of the shell."
+    parser.add_argument("version", metavar="VERSION", help="a version, or a name from the matrix")
+    parser.add_argument(
+        "script", nargs="?", metavar="SCRIPT", help="put it in /repro, with its packages"
+    )
+    parser.add_argument("--network", action="store_true", help="allow the network")
+    options.add_shared(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    command, args.command = args.command, []
+    with open_workspace(args) as workspace:
+        repro = _repro(args, workspace)
+        return workspace.runner.shell(repro, _build(args, workspace), command, args.network)
+
+
+def _repro(args: argparse.Namespace, workspace: Workspace) -> Repro:
+    if args.script:
+        return load_repros([args.script], args, workspace)[0].repro
+    return options.override(make_repro("shell", "", origin="shell"), args)
+
+
+def _build(args: argparse.Namespace, workspace: Workspace) -> Build:
+    matrix = options.matrix_file(args)
+    named = [w for w in load_matrix(matrix) if w.name == args.version] if matrix.exists() else []
+    builds = workspace.builds(
+        options.with_choices(named or parse_spec(args.version, "VERSION"), args)
+    )
+    if len(builds) != 1:
+        raise InputError(f"VERSION: {args.version!r} names {len(builds)} builds. Name one.")
+    return builds[0]

@@ -1,0 +1,57 @@
+"""Putting the guest and a job's files where a worker finds them."""
+
+import os
+import shutil
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from bugmatrix.environments.trees import make_folder, seal
+from bugmatrix.errors import InputError
+from bugmatrix.model import Job
+from bugmatrix.runtimes.seam import Place
+from bugmatrix.system.cache import Cache
+from bugmatrix.system.files import remove_tree
+
+
+@contextmanager
+def staged(cache: Cache, place: Place) -> Iterator[Path]:
+    """A folder for a worker's mounts. The guest is copied, so that a container's user can read it."""
+    with cache.scratch() as stage:
+        guest = stage / "guest"
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(str(files("bugmatrix") / "guest"), guest, ignore=ignored)
+        if place.network:
+            import certifi
+
+            trusted = os.environ.get("REQUESTS_CA_BUNDLE") or ssl.get_default_verify_paths().cafile
+            shutil.copyfile(trusted or certifi.where(), guest / "certificates.pem")
+            make_folder(cache.models)
+            cache.models.chmod(0o777)
+        seal(guest)
+        make_folder(stage / "repro")
+        yield stage
+
+
+def lay_out(job: Job, folder: Path) -> None:
+    """In place of the last job's. The folder itself stays, since it is mounted."""
+    for old in folder.iterdir():
+        if old.is_dir():
+            remove_tree(old)
+        else:
+            old.unlink()
+    for name in (*job.sources, *(file.name for file in job.files)):
+        make_folder((folder / name).parent)
+    for file in job.files:
+        if not os.access(file.path, os.R_OK):
+            raise InputError(f"{file.path}: it was there a moment ago, and cannot be read now.")
+        shutil.copyfile(file.path, folder / file.name)
+    for name, text in job.sources.items():
+        (folder / name).write_text(text, "utf-8", errors="replace")
+    seal(folder)
+
+
+def job_variables(job: Job) -> dict[str, str]:
+    return job.env | {name: os.environ[name] for name in job.secrets}
