@@ -10,6 +10,7 @@ import msgspec
 
 from bugmatrix.errors import HostError, InputError
 from bugmatrix.model.explanation import Explanation
+from bugmatrix.system.files import write_atomic
 
 SCHEMA = 1
 FOLDER = "explanations"
@@ -37,14 +38,14 @@ def save_explanation(folder: Path, explanation: Explanation) -> None:
     record = _beside(folder, explanation, ".json")
     document = msgspec.json.format(msgspec.json.encode(_Document(SCHEMA, explanation)))
     try:
-        _write(record, document.decode() + "\n")
+        write_atomic(record, document.decode() + "\n")
         for stale in _beside(folder, explanation, "").glob("*.py"):
             stale.unlink()
         _beside(folder, explanation, ".patch").unlink(missing_ok=True)
         if explanation.patch:
             diff, module = patch_paths(folder, explanation)
-            _write(diff, explanation.patch.diff)
-            _write(module, explanation.patch.module)
+            write_atomic(diff, explanation.patch.diff)
+            write_atomic(module, explanation.patch.module)
     except OSError as error:
         raise HostError(f"Cannot write {error.filename or record}: {error.strerror}.") from error
 
@@ -63,13 +64,6 @@ def _beside(folder: Path, explanation: Explanation, suffix: str) -> Path:
 
 def _safe(name: str) -> str:
     return re.sub(r"[^\w.+-]|^\.", "_", name)
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f".{path.name}.part")
-    part.write_bytes(text.encode())
-    part.replace(path)
 
 
 def _read(path: Path) -> Explanation:

@@ -1,0 +1,5 @@
+"""Finds the function at fault between two builds, by carrying Python code from one to the other."""
+
+from bugmatrix.explain.investigation import BUDGET, explain
+
+__all__ = ["BUDGET", "explain"]

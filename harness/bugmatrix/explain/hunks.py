@@ -1,0 +1,133 @@
+"""Splits a changed function into hunks, for when the whole of it cannot run in the other build."""
+
+import ast
+import tokenize
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from bugmatrix.explain.changes import Change
+from bugmatrix.explain.definitions import Definition, Piece, split_lines
+
+_LAYOUT = {tokenize.COMMENT, tokenize.NL, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER}
+_CONTINUATIONS = {"elif", "else", "except", "finally"}
+
+
+@dataclass(frozen=True)
+class _Line:
+    """A logical line, with the comments above it."""
+
+    text: str
+    indent: int
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    ok: tuple[_Line, ...]
+    bug: tuple[_Line, ...]
+    hunk: int | None  # None where the two agree
+
+
+def hunks_of(change: Change) -> list[Change]:
+    """The change itself if it cannot be split."""
+    numbers = [s.hunk for s in _stretches(change.whole) if s.hunk is not None]
+    return [replace(change, hunk=n) for n in numbers] if len(numbers) > 1 else [change]
+
+
+def hybrid(change: Change, hunks: Collection[int], *, into_ok: bool) -> Definition:
+    """The host's function with the donor's text in `hunks`. Raises SyntaxError if that is none."""
+    donor = change.bug if into_ok else change.ok
+    assert donor
+    text = "".join(
+        line.text
+        for stretch in _stretches(change.whole)
+        for line in (stretch.ok if (stretch.hunk in hunks) != into_ok else stretch.bug)
+    )
+    source = ("if True:\n" if donor.pieces[-1].node.col_offset else "") + text
+    node = ast.parse(source).body[0]
+    node = node.body[0] if isinstance(node, ast.If) else node
+    return Definition(
+        donor.file, donor.name, "function", [Piece(node, split_lines(source), node, node)]
+    )
+
+
+@lru_cache(maxsize=256)
+def _stretches(change: Change) -> tuple[_Stretch, ...]:
+    sides = [d.pieces[0] for d in (change.ok, change.bug) if d and _is_one_function(d)]
+    if len(sides) < 2 or sides[0].node.col_offset != sides[1].node.col_offset:
+        return ()
+    ok, bug = (tuple(_logical_lines(piece)) for piece in sides)
+    keys = [[(line.indent, line.words) for line in side] for side in (ok, bug)]
+    stretches: list[_Stretch] = []
+    for tag, i, j, m, n in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+        if tag == "equal":
+            stretches.append(_Stretch(ok[i:j], bug[m:n], None))
+        else:
+            for old, new in _split(ok[i:j], bug[m:n]):
+                stretches.append(_Stretch(old, new, len(stretches)))
+    return tuple(stretches)
+
+
+def _is_one_function(definition: Definition) -> bool:
+    return definition.kind == "function" and len(definition.pieces) == 1
+
+
+def _split(
+    ok: tuple[_Line, ...], bug: tuple[_Line, ...]
+) -> Iterator[tuple[tuple[_Line, ...], tuple[_Line, ...]]]:
+    """One hunk for each statement, or for each pair of which one replaces the other."""
+    old, new = _statements(ok), _statements(bug)
+    if len(old) == len(new):
+        yield from zip(old, new, strict=True)
+        return
+    for statement in old:
+        partner = next((n for n, other in enumerate(new) if _replaces(statement, other)), None)
+        if partner is None:
+            yield statement, ()
+        else:
+            yield from (((), skipped) for skipped in new[:partner])
+            yield statement, new[partner]
+            new = new[partner + 1 :]
+    yield from (((), left) for left in new)
+
+
+def _replaces(first: tuple[_Line, ...], second: tuple[_Line, ...]) -> bool:
+    a, b = first[0], second[0]
+    return a.indent == b.indent and SequenceMatcher(None, a.words, b.words).ratio() > 0.6
+
+
+def _statements(lines: tuple[_Line, ...]) -> list[tuple[_Line, ...]]:
+    groups: list[tuple[_Line, ...]] = []
+    for line in lines:
+        if groups and (line.indent > groups[-1][0].indent or line.words[0] in _CONTINUATIONS):
+            groups[-1] += (line,)
+        else:
+            groups.append((line,))
+    return groups
+
+
+def _logical_lines(piece: Piece) -> Iterator[_Line]:
+    """Without docstrings, which the host keeps anyway."""
+    lines = piece.lines[piece.start : piece.end]
+    start = 0
+    tokens: list[tokenize.TokenInfo] = []
+    for token in tokenize.generate_tokens(iter(lines).__next__):
+        if token.type == tokenize.NEWLINE and tokens:
+            text = "".join(lines[start : token.end[0]]).rstrip("\n") + "\n"
+            if len(tokens) > 1 or tokens[0].type != tokenize.STRING:
+                yield _Line(text, tokens[0].start[1], _words(tokens))
+            start, tokens = token.end[0], []
+        elif token.type not in _LAYOUT:
+            tokens.append(token)
+
+
+def _words(tokens: list[tokenize.TokenInfo]) -> tuple[str, ...]:
+    """Without what formatters change: quotes, and commas at the ends of lines."""
+    following = [*tokens[1:], tokens[-1]]
+    return tuple(
+        token.string.replace("'", '"')
+        for token, after in zip(tokens, following, strict=True)
+        if not (token.string == "," and after.string in ")]}" and after.start[0] > token.start[0])
+    )

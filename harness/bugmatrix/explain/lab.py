@@ -1,0 +1,93 @@
+"""The runs that come before any experiment: the two verdicts, and the two traces."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bugmatrix.environments import Environment
+from bugmatrix.errors import HostError, InputError
+from bugmatrix.execution import Runner
+from bugmatrix.explain import wording
+from bugmatrix.explain.experiments import shows_bug
+from bugmatrix.explain.native import crashing_call, failing_call
+from bugmatrix.explain.pairing import Side
+from bugmatrix.explain.sources import Sources
+from bugmatrix.explain.traces import read_trace, traced
+from bugmatrix.model import Build, Cell, Job, Repro
+from bugmatrix.model.explanation import NativeCall
+
+_TRIES = 3
+
+
+class Lab:
+    """Runs the experiments, and counts those of the script."""
+
+    def __init__(self, repro: Repro, runner: Runner) -> None:
+        self.repro = repro
+        self.runner = runner
+        self.runs = 0
+        self.steady = True
+        self._lock = threading.Lock()
+
+    def run(self, build: Build, repro: Repro, change: Callable[[Job], Job]) -> Cell:
+        with self._lock:
+            self.runs += repro is self.repro
+        return self.runner.experiment(repro, build, change)
+
+    def baseline(self, build: Build, wanted: str) -> Cell:
+        for _ in range(_TRIES):
+            cell = self.run(build, self.repro, lambda job: job)
+            if cell.verdict.kind == wanted:
+                return cell
+            self.steady = False
+            if cell.verdict.kind not in ("ok", "bug"):
+                break
+        raise InputError(wording.wrong_baseline(self.repro, cell, wanted))
+
+    def trace(self, baseline: Cell, environment: Environment) -> tuple[Side, Cell]:
+        hangs = any(seen.stopped == "timeout" for seen in baseline.record.observations)
+
+        def tracing(job: Job) -> Job:  # tracing slows Python code down several times
+            return replace(
+                traced(job, environment.module), timeout=job.timeout * (2 if hangs else 5)
+            )
+
+        build = baseline.record.build
+        cell = self.run(build, self.repro, tracing)
+        collected = _collected(cell)
+        if not collected:
+            raise HostError(
+                f"Tracing {self.repro.name} on {build.label} left no trace. "
+                f"Its verdict was {cell.verdict.kind}: {cell.verdict.reason or 'no failure'}"
+            )
+        trace = read_trace(collected)
+        # In a user's own interpreter the subject may lie anywhere, such as in a source checkout.
+        folder = Path(trace.root) if build.interpreter and trace.root else environment.site_packages
+        return Side(Sources(folder, environment.module), trace), cell
+
+    def native_call(self, faulty: Cell, traced_run: Cell, side: Side) -> NativeCall | None:
+        if has_crashed(faulty):
+            watching = partial(traced, package=side.sources.package, profile=False)
+            cell = self.run(faulty.record.build, self.repro, watching)
+            crashes = read_trace(_collected(cell)).crashes if shows_bug(cell, faulty) else []
+            if call := crashing_call(crashes, side, self.repro):
+                return call
+        return failing_call(traced_run, side, self.repro) if shows_bug(traced_run, faulty) else None
+
+
+def _collected(cell: Cell) -> dict[str, str]:
+    return cell.record.observations[0].collected if cell.record.observations else {}
+
+
+def has_crashed(cell: Cell) -> bool:
+    return any(seen.signal or seen.child_signals for seen in cell.record.observations)
+
+
+def is_faithful(traced_run: Cell, faulty: Cell) -> bool:
+    """Whether a stray write crashes depends on the heap. A run that goes on has seen no less."""
+    return shows_bug(traced_run, faulty) or (
+        has_crashed(faulty) and traced_run.verdict.kind == "ok"
+    )

@@ -1,0 +1,146 @@
+"""Turns edits that cure a bug into a diff and a fix module, and verifies them."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pprint import pformat
+
+from msgspec.structs import replace
+
+from bugmatrix.execution.forking import can_fork
+from bugmatrix.explain.carrying import Edit, edited
+from bugmatrix.explain.culprits import unified
+from bugmatrix.explain.definitions import split_lines
+from bugmatrix.explain.experiments import payload
+from bugmatrix.explain.sources import Sources
+from bugmatrix.explain.traces import guest_source, with_startup
+from bugmatrix.model import Build, Cell, Job, Repro
+from bugmatrix.model.explanation import Patch
+
+RunRepro = Callable[[Repro, Callable[[Job], Job]], Cell]
+
+_DOCSTRING = '''"""Patches {subject} {version} in memory. It refuses any other version.
+
+Import it {when} {package}, in every process. No file is changed.
+
+Written by `bugmatrix explain`, from the code of {subject} {donor}. It was verified by a few small
+scripts only, not by the tests of {subject}. The changed code is in EDITS, at the end.
+"""
+'''
+
+
+class Unverified(Exception):
+    """The message says why there is no patch."""
+
+
+def verified_patch(
+    edits: list[Edit],
+    repro: Repro,
+    others: Sequence[Repro],
+    builds: tuple[Build, Build],
+    sources: Sources,
+    run: RunRepro,
+) -> Patch:
+    """`builds` are the good and the faulty one; `sources` and `run` belong to the faulty one."""
+    name = re.sub(r"\W", "_", f"fix_{repro.name}", flags=re.ASCII)
+
+    def patched(each: Repro, module: str, first: str = "") -> Cell:
+        def change(job: Job) -> Job:
+            job = replace(job, sources=job.sources | {f"{name}.py": module})
+            return with_startup(job, _loader(name, first))
+
+        return run(each, change)
+
+    def patched_quickly(each: Repro) -> Cell:
+        """In a fork that has imported the subject already, where that is the same to `each`."""
+        if not (late and can_fork(each, builds[1].subject)):
+            return patched(each, module)
+        added = {f"{name}.py": module}
+        script = _importing_first(each.source, name)
+        return run(
+            each,
+            lambda job: replace(
+                job, sources=job.sources | added | {job.script: script}, fresh=False
+            ),
+        )
+
+    module = _fix_module(edits, builds, sources, late=True)
+    late = patched(repro, module, f"import {sources.package}").verdict.kind == "ok"
+    if not late:
+        module = _fix_module(edits, builds, sources, late=False)
+    if (verdict := patched(repro, module).verdict).kind != "ok":
+        raise Unverified(f"With the fix module, the script's verdict is {verdict.kind}.")
+    with ThreadPoolExecutor(2) as pool:
+        verdicts = list(pool.map(lambda other: patched_quickly(other).verdict, others))
+    passed = []
+    for other, verdict in zip(others, verdicts, strict=True):
+        if verdict.kind == "ok":
+            passed.append(other.name)
+        # One that does not pass here without the patch either says nothing about the patch.
+        elif run(other, lambda job: job).verdict.kind == "ok":
+            raise Unverified(
+                f"The good code cures the bug, but it breaks {other.name}: {verdict.reason}"
+            )
+    return Patch(_diff(edits, sources), module, name, tuple(passed))
+
+
+def _diff(edits: list[Edit], sources: Sources) -> str:
+    parts = []
+    for file in dict.fromkeys(edit.file for edit in edits):
+        module = sources.module(file)
+        old = module.lines if module else []
+        new = split_lines(edited(old, [edit for edit in edits if edit.file == file]))
+        parts.append(unified(old, new, f"a/{file}" if module else "/dev/null", f"b/{file}"))
+    return "".join(parts)
+
+
+def _fix_module(
+    edits: list[Edit], builds: tuple[Build, Build], sources: Sources, late: bool
+) -> str:
+    ok, bug = builds
+    hashes = {}
+    for file in payload(edits):
+        module = sources.module(file)
+        hashes[file] = hashlib.sha256("".join(module.lines if module else ()).encode()).hexdigest()
+    docstring = _DOCSTRING.format(
+        subject=bug.subject,
+        version=bug.version,
+        package=sources.package,
+        donor=ok.version,
+        when="before or after" if late else "before",
+    )
+    overlay = guest_source("overlay.py").split('"""\n', 1)[1].split("# An experiment starts")[0]
+    imports, _, rest = guest_source("fix.py").split('"""\n', 1)[1].partition("TYPE_CHECKING")
+    overlay_imports, _, overlay_rest = overlay.partition("TYPE_CHECKING")
+    return "".join(
+        [
+            docstring,
+            "\n".join(
+                sorted({*imports.split("\n"), *overlay_imports.split("\n")} - {"import json"})
+            ),
+            "\n\nTYPE_CHECKING" + overlay_rest,
+            rest.split("below this line.\n")[1].lstrip("\n"),
+            f"\n\nHASHES = {pformat(hashes, width=100)}\n",
+            f"EDITS = {pformat(payload(edits), width=160)}\n",
+            f"apply({sources.package!r}, {bug.subject!r}, {bug.version!r}, HASHES, EDITS, {late})\n",
+        ]
+    )
+
+
+def _importing_first(source: str, name: str) -> str:
+    """For a script that starts with imports. Its lines keep their numbers."""
+    imports = (n for n in ast.parse(source).body if isinstance(n, ast.Import | ast.ImportFrom))
+    first = next(node for node in imports if getattr(node, "module", None) != "__future__")
+    lines = split_lines(source)
+    lines[first.lineno - 1] = f"import {name}; {lines[first.lineno - 1]}"
+    return "".join(lines)
+
+
+def _loader(name: str, first: str) -> str:
+    """Imports the fix module as a user would, though its folder is not yet on the path."""
+    return (
+        f"import os, sys\n{first}\n"
+        f"sys.path.append(os.path.dirname(__file__))\nimport {name}\nsys.path.pop()\n"
+    )
