@@ -3,9 +3,7 @@
 import errno
 import os
 import shutil
-import subprocess
-import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib.resources import files
@@ -49,7 +47,6 @@ class Environments:
         # Frees space outside the cache: given the bytes that images may take, it evicts the rest.
         self.trim_images: Callable[[int], None] = lambda allowed: None
         self._http, self._progress = http, progress
-        self._compiling = threading.Lock()
 
     def key(self, recipe: Recipe) -> str:
         return recipe.key(self.indexes.main)
@@ -86,27 +83,6 @@ class Environments:
             manifest.touch()
             lock = msgspec.json.decode(manifest.read_bytes(), type=disk.Manifest).lock
             yield Environment(key, build, root, root / "bin/python", lock)
-
-    def compile(self, environment: Environment, modules: Iterable[str]) -> None:
-        """Write the bytecode of these modules, named from the environment's root.
-
-        Environments are read-only to the code in them, so they report what they had to compile.
-        With -I -S nothing that was installed runs on the host.
-        """
-        if environment.lock is None:
-            return
-        root = environment.root
-        paths = [str(root / name) for name in modules if ".." not in name and name[0] != "/"]
-        if not paths:
-            return
-        program = (files("bugmatrix") / "guest/compile.py").read_text()
-        with self._compiling:
-            subprocess.run(
-                [environment.python, "-I", "-S", "-B", "-c", program],
-                input="\n".join(paths).encode(errors="replace"),
-                capture_output=True,
-                umask=0o022,
-            )
 
     def _root(self, recipe: Recipe) -> Path:
         return self.cache.environments / self.key(recipe)

@@ -149,7 +149,7 @@ class Measurer:
                 with (
                     self._floor.enter(alone),
                     self._pool.claim(task.gpus, job.gpus) as gpus,
-                    self._pool.borrow(task.recipe, gpus, job.network) as worker,
+                    self._pool.borrow(task.recipe, gpus, job) as worker,
                 ):
                     setup = self._setup(task, worker)
                     return worker.run(job), setup

@@ -6,9 +6,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bugmatrix.environments import Environments, Recipe
+from bugmatrix.environments.bytecode import Compiler
 from bugmatrix.errors import HostError
 from bugmatrix.execution.checks import check_import, check_kernel
-from bugmatrix.model import Gpu, Limits
+from bugmatrix.model import Gpu, Job, Limits
 from bugmatrix.runtimes import Place, Runtime, Worker
 from bugmatrix.runtimes.local import LocalRuntime
 from bugmatrix.system.files import locked
@@ -29,6 +30,7 @@ class Pool:
         self._local = runtime if runtime.name == "local" else LocalRuntime(environments.cache)
         self._idle: list[tuple[Key, Worker, ExitStack]] = []
         self._busy: set[Worker] = set()
+        self._compiler = Compiler()
         self._lock = threading.Lock()
         self.closed = threading.Event()
 
@@ -37,7 +39,8 @@ class Pool:
         return self._local if recipe.build.interpreter else self._runtime
 
     @contextmanager
-    def borrow(self, recipe: Recipe, gpus: tuple[Gpu, ...], network: bool) -> Iterator[Worker]:
+    def borrow(self, recipe: Recipe, gpus: tuple[Gpu, ...], job: Job) -> Iterator[Worker]:
+        network = job.network
         key = self._environments.key(recipe), gpus, network
         with self._lock:
             kept = next((entry for entry in reversed(self._idle) if entry[0] == key), None)
@@ -45,13 +48,17 @@ class Pool:
                 self._idle.remove(kept)
         _, worker, stack = kept or (key, *self._open(recipe, gpus, network))
         with stack, self._working(worker):
+            environment = worker.place.environment
             if not kept:
-                check_import(worker)
+                with self._compiler.first_import(environment, worker.uncompiled):
+                    check_import(worker)
                 if gpus:
                     check_kernel(worker)
+            if job.fresh:
+                self._compiler.wait(environment)
             yield worker
-            modules, worker.uncompiled = worker.uncompiled, set()
-            self._environments.compile(worker.place.environment, modules)
+            self._compiler.compile(environment, worker.uncompiled)
+            worker.uncompiled.clear()
             with self._lock:
                 if worker.reusable and not self.closed.is_set():
                     self._idle.append((key, worker, stack.pop_all()))
@@ -99,6 +106,7 @@ class Pool:
             environment = stack.enter_context(self._environments.lease(recipe, self.shrink))
             place = Place(environment, self._limits, gpus, network)
             cache = self._environments.cache
+            stack.callback(self._compiler.wait, environment)  # the lease must outlast the writing
             return stack.enter_context(
                 Worker.open(self.runtime_for(recipe), place, cache)
             ), stack.pop_all()

@@ -88,6 +88,16 @@ class Runner:
             raise IncompleteError(failures, cells)
         return cells
 
+    def recorded(self, repro: Repro, build: Build, *, fresh: bool = False) -> bool:
+        """Whether `cells` would answer for this pair without running anything."""
+        last = {record.slot: record for record in self.shelf.records(repro)}
+        return all(
+            task.unmet
+            or build.unusable
+            or (task.slot in last and _still_holds(last[task.slot], task, 1, fresh))
+            for task in self._planner.tasks(repro, [build])
+        )
+
     def experiment(
         self, repro: Repro, build: Build, change: Callable[[Job], Job] = lambda job: job
     ) -> Cell:
@@ -172,15 +182,11 @@ class Runner:
         return pipeline.failures
 
 
-def _order(task: Task) -> tuple[Version, int, bool, bool]:
+def _order(task: Task) -> tuple[Version, int, bool, bool, bool]:
     """Oldest build first, since neighbours share libraries. Within one, the likely hangs first."""
-    expect = task.repro.header.expect
-    return (
-        Version(task.build.version),
-        task.job.gpus,
-        task.job.network,
-        not (expect and expect.hang),
-    )
+    job, expect = task.job, task.repro.header.expect
+    quick = not (expect and expect.hang)
+    return Version(task.build.version), job.gpus, job.network, quick, job.fresh
 
 
 def _still_holds(record: Record, task: Task, repeat: int, fresh: bool) -> bool:

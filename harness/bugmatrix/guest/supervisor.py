@@ -25,7 +25,7 @@ else:
     import folders
     import processes
 
-_TICK = 0.1
+_TICK = 0.2
 _IMPORT_SECONDS = 600
 # How long a job may go on after the exception that decides it.
 _GRACE = {"main": 3, "thread": 5, "child": 5}

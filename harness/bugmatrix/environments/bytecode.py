@@ -1,0 +1,70 @@
+"""Compiling only the modules that are used.
+
+An environment is read-only to the code in it, so each worker reports what it had to compile, and
+the host then writes that bytecode for all later processes.
+"""
+
+import subprocess
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+
+from bugmatrix.environments.recipe import Environment
+
+
+class Compiler:
+    def __init__(self) -> None:
+        self._turns: dict[str, threading.Lock] = {}
+
+    @contextmanager
+    def first_import(self, environment: Environment, modules: set[str]) -> Iterator[None]:
+        """Around a worker's import, which adds to `modules`. An import without bytecode takes five
+        times as long, so only one worker makes it: the others wait until it has been compiled.
+        """
+        turn = self._turn(environment)
+        turn.acquire()
+        if environment.lock is None or (environment.root / ".compiled").exists():
+            turn.release()
+            yield
+            return
+
+        def finish(names: list[str]) -> None:
+            try:
+                with suppress(OSError):  # without bytecode it is only slower
+                    _compile(environment, names)
+            finally:
+                turn.release()
+
+        try:
+            yield
+        finally:  # in the background, since this worker's forks need none of it
+            threading.Thread(target=finish, args=(list(modules),)).start()
+            modules.clear()
+
+    def compile(self, environment: Environment, modules: Iterable[str]) -> None:
+        if environment.lock and (names := list(modules)):
+            with self._turn(environment):
+                _compile(environment, names)
+
+    def wait(self, environment: Environment) -> None:
+        """Until the bytecode that is being written is there."""
+        with self._turn(environment):
+            pass
+
+    def _turn(self, environment: Environment) -> threading.Lock:
+        return self._turns.setdefault(environment.key, threading.Lock())
+
+
+def _compile(environment: Environment, modules: list[str]) -> None:
+    """With -I -S, nothing that was installed runs on the host."""
+    root = environment.root
+    paths = [str(root / name) for name in modules if ".." not in name and name[:1] != "/"]
+    program = (files("bugmatrix") / "guest/compile.py").read_text()
+    subprocess.run(
+        [environment.python, "-I", "-S", "-B", "-c", program],
+        input="\n".join(paths).encode(errors="replace"),
+        capture_output=True,
+        umask=0o022,
+    )
+    (root / ".compiled").touch()
