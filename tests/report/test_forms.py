@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from bugmatrix.errors import InputError
-from bugmatrix.model import Header, Results
+from bugmatrix.model import Expect, Header, Observation, Results
 from bugmatrix.report import data
 from bugmatrix.report.badge import badge
 from bugmatrix.report.forms import FORMS, render
@@ -61,6 +62,14 @@ def test_a_json_cell_has_the_promised_keys_and_what_ran():
 
 def test_a_flaky_cell_shows_a_run_that_failed():
     assert data.cell_json(cell("a", "1.0.0", "flaky"))["exit_code"] == 1
+
+
+def test_a_flaky_warning_shows_a_run_that_warned():
+    flaky = cell("a", "1.0.0", "flaky")
+    runs = Observation(exit_code=0), Observation(exit_code=0, stderr="careful")
+    flaky = replace(flaky, record=replace(flaky.record, observations=runs))
+    found = results([flaky], a=Header(expect=Expect(output=("careful",))))
+    assert json.loads(render(found, "json"))["cells"][0]["log"]["stderr"] == "careful"
 
 
 @pytest.mark.parametrize("found", [EVERY_KIND, hostile()])

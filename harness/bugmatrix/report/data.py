@@ -8,10 +8,11 @@ from typing import Any
 
 import msgspec
 
-from bugmatrix.model import Cell, Observation, text_digest
+from bugmatrix.model import Cell, Observation, Repro, text_digest
 from bugmatrix.report.grid import Grid
 from bugmatrix.report.text import line
 from bugmatrix.system.text import printable
+from bugmatrix.verdicts import judge_run
 
 SCHEMA = 1
 _FIELDS = (
@@ -30,15 +31,24 @@ def schema() -> str:
     return (files("bugmatrix.report") / "schema.json").read_text(encoding="utf-8")
 
 
-def shown(cell: Cell) -> Observation | None:
-    """The run that stands for the cell: the first that failed, else the first."""
+def shown(cell: Cell, repro: Repro | None = None) -> Observation | None:
+    """The run that stands for the cell: the first that failed, else the first.
+
+    Only with `repro` can a run be seen to fail by what it prints.
+    """
     runs = cell.record.observations
-    failed = (run for run in runs if run.exit_code != 0 or run.exceptions or run.child_signals)
+    failed = (
+        run
+        for run in runs
+        if run.exit_code != 0
+        or run.exceptions
+        or (repro and len(runs) > 1 and judge_run(repro, cell.record, run).kind == "bug")
+    )
     return next(failed, runs[0] if runs else None)
 
 
-def cell_json(cell: Cell, *, logs: bool = True) -> dict[str, Any]:
-    record, verdict, run = cell.record, cell.verdict, shown(cell)
+def cell_json(cell: Cell, repro: Repro | None = None, *, logs: bool = True) -> dict[str, Any]:
+    record, verdict, run = cell.record, cell.verdict, shown(cell, repro)
     build, setup = record.build, record.setup
     return {
         "repro": record.repro,
@@ -92,7 +102,7 @@ def as_json(grid: Grid, *, logs: bool = True) -> str:
 def fields(grid: Grid, *, logs: bool = True) -> dict[str, object]:
     repros = {row.repro.name: row.repro.header for row in grid.rows}
     return {
-        "cells": [cell_json(cell, logs=logs) for _, _, cell in grid.cells()],
+        "cells": [cell_json(cell, row.repro, logs=logs) for row, _, cell in grid.cells()],
         "repros": {
             name: {
                 "title": header.title and line(header.title),

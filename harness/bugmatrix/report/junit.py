@@ -43,7 +43,7 @@ def _case(row: Row, build: str, cell: Cell) -> ElementTree.Element:
     if kind in _OUTCOMES:
         outcome = ElementTree.SubElement(case, _OUTCOMES[kind], type=kind, message=why(cell))
         outcome.text = printable(cell.record.command)
-    if run := shown(cell):
+    if run := shown(cell, row.repro):
         for tag, text in ("system-out", run.stdout), ("system-err", run.stderr):
             if text:
                 ElementTree.SubElement(case, tag).text = printable(text)

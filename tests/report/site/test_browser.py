@@ -1,6 +1,5 @@
 """The site in real Chromium, served under a sub-path as GitHub Pages does, and from file://."""
 
-import os
 import shutil
 import threading
 from functools import partial
@@ -12,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from bugmatrix.model import Header
 from bugmatrix.report.site.pages import write_site
+from fakes.command import need
 from report.tables import HOSTILE, hostile, many_versions, results, row, staircase
 
 pytestmark = pytest.mark.browser
@@ -58,8 +58,7 @@ def server(folder):
 @pytest.fixture(scope="module")
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    need(path, "Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
 
