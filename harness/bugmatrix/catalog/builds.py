@@ -139,7 +139,8 @@ class Catalog:
     def _known(self, wanted: Wanted) -> dict[Version, Release]:
         if not (known := self.releases()):
             raise InputError(
-                f"{wanted.where}: {self.indexes.main} has no wheel of {self.subject} for this machine."
+                f"{wanted.where}: {self.indexes.main} has no wheel of {self.subject} "
+                "for this machine."
             )
         return known
 

@@ -55,11 +55,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         print("bugmatrix", version("bugmatrix"))
         parser.exit()
     parser.print_help(sys.stderr)
-    parser.exit(2)
+    raise SystemExit(2)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a shell's background job ignores SIGINT
+        signal.signal(number, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")

@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "scripts",
         nargs="*",
         metavar="SCRIPT",
-        help="a script, folder, notebook, report, issue URL, or - for standard input; default: repros/",
+        help="a script, folder, notebook, report or issue URL, or - for stdin; default: repros/",
     )
     add("--repeat", metavar="N", type=options.count, default=1, help="run each cell N times")
     add("--rerun", action="store_true", help="run unchanged cells too")

@@ -190,8 +190,8 @@ class Environments:
         free = shutil.disk_usage(self.cache.root).free
         if needed + download > free:
             raise HostError(
-                f"{os.strerror(errno.ENOSPC)}: {label} needs about {size_text(needed + download)} in "
-                f"{self.cache.root.parent}, and {size_text(free)} are free. "
+                f"{os.strerror(errno.ENOSPC)}: {label} needs about {size_text(needed + download)} "
+                f"in {self.cache.root.parent}, and {size_text(free)} are free. "
                 "Free some, or move the cache with BUGMATRIX_CACHE."
             )
         if download >= _LARGE:

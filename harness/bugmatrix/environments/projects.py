@@ -13,7 +13,7 @@ from bugmatrix.system.files import write_atomic
 
 
 def as_requirement(text: str, cache: Cache, index: str) -> str:
-    """A path becomes a requirement on a copy that is filed by content, so an edit is a new build."""
+    """A path is copied and filed by its content, so that an edit makes a new build."""
     place, bracket, extras = text.partition("[")
     if "://" in text or not (place.startswith((".", "/", "~")) or place.endswith(".whl")):
         return checked_requirement(text, "--with")

@@ -12,7 +12,7 @@ _WORTH_SHARING = 4096
 
 
 def seal(root: Path) -> None:
-    """Readable by a container's user, and writable by nobody, since a write would reach all links."""
+    """Readable by a container's user. Writable by nobody, since a write would reach every link."""
     for folder, _, names in os.walk(root):
         os.chmod(folder, 0o755)
         for path in (os.path.join(folder, name) for name in names):

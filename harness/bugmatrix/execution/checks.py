@@ -54,7 +54,8 @@ def check_kernel(worker: Worker) -> None:
     )
     if run.exit_code != 0:
         why = _why(run)
-        reason = f"{place.environment.build.label} cannot run a kernel on the {place.gpus[0].name}: {why}"
+        label = place.environment.build.label
+        reason = f"{label} cannot run a kernel on the {place.gpus[0].name}: {why}"
         raise GpuError(reason, lasting=any(sign in why for sign in _NO_BUILD))
 
 

@@ -10,12 +10,12 @@ import sys
 from bugmatrix.inputs.code import imported_by, nodes
 from bugmatrix.model import Repro
 
-# Ways to see the import's traces, the frames below the script, the frozen collector, or the process.
+# Ways to see the import's traces, the frames below the script, the frozen collector or the process.
 _PROBES = re.compile(
     r"\bsys\.modules|\b_getframe|\b(inspect|traceback|importlib|resource|psutil|tracemalloc)\b"
-    r"|recursionlimit|RecursionError|\bgc\.(get_|freeze|unfreeze|is_)|\bfrom (gc|sys) import|stacklevel"
+    r"|recursionlimit|RecursionError|\bgc\.(get_|freeze|unfreeze|is_)|\bfrom (gc|sys) import"
     r"|/proc/|\bget(ppid|sid|pgid|pgrp)\b|\b(process|thread)_time\b|\bos\.times\b|\b(pytest|doctest)\b"
-    r"|\bctypes\b|\bos\.fork\b"
+    r"|stacklevel|\bctypes\b|\bos\.fork\b"
 )
 
 

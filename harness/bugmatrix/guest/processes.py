@@ -76,7 +76,7 @@ def reap() -> "dict[int, int]":
 
 
 def kill_all(group: int, but: int) -> bool:
-    """Says whether all are gone. The group goes first and at once, so that forking cannot outrun it."""
+    """Says whether all are gone. The group goes first, at once, so forking cannot outrun it."""
     with contextlib.suppress(OSError):
         if group:
             os.killpg(group, signal.SIGKILL)

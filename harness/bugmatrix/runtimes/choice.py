@@ -28,9 +28,7 @@ def choose_runtime(
         runtime = docker_runtime(environments, progress, base)
         runtime.images.bases.check()
     except HostError as failure:
-        progress.note(
-            f"Runtime: local. {str(failure).replace(', or give --runtime local', ' to use containers')}"
-        )
+        progress.note(f"Runtime: local. {failure}")
         return LocalRuntime(environments.cache)
     progress.note("Runtime: docker.")
     return runtime

@@ -203,7 +203,7 @@ class _Attached:
         self._errors = b""
 
     def frames(self) -> Iterator[tuple[int, bytes]]:
-        """The engine sends both streams in one, each piece behind its stream's number and its size."""
+        """Both streams come as one, each piece behind its stream's number and its size."""
         while len(header := self._reader.read(8)) == 8:
             yield header[0], self._reader.read(int.from_bytes(header[4:]))
 

@@ -47,7 +47,7 @@ class Engine:
                 if "Permission denied" in str(error)
                 else "the engine is stopped, or not installed. Start it"
             )
-            raise HostError(f"{failure}: {advice}, or give --runtime local.") from None
+            raise HostError(f"{failure}: {advice} to use containers.") from None
 
     @functools.cached_property
     def info(self) -> dict[str, Any]:

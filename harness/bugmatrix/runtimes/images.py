@@ -85,7 +85,7 @@ class Images:
         )
 
     def owned(self) -> list[tuple[str, float]]:
-        """The self-contained images that this cache made and their last use, the least recent first."""
+        """This cache's self-contained images and their last use, the least recent first."""
         marks = self._cache.images.glob("*")
         used = [
             (mark.name, mark.stat().st_mtime) for mark in marks if self._engine.image(mark.name)

@@ -18,7 +18,7 @@ from bugmatrix.system.files import remove_tree
 
 @contextmanager
 def staged(cache: Cache, place: Place) -> Iterator[Path]:
-    """A folder for a worker's mounts. The guest is copied, so that a container's user can read it."""
+    """A folder for a worker's mounts. The guest is copied, so that any user can read it."""
     with cache.scratch() as stage:
         guest = stage / "guest"
         ignored = shutil.ignore_patterns("__pycache__")

@@ -106,13 +106,15 @@ class Store:
             rows = self._rows(self._path(repro))[1]
             slot = record.case, record.build.label, record.hardware
             old = next((row for row in rows if (row.case, row.build, row.hardware) == slot), None)
+            same = old and old.digest == record.digest
+            empty = judge(repro, record).kind in ("skip", "broken")
             if (
                 old
-                and old.digest == record.digest
-                and judge(repro, record).kind in ("skip", "broken")
+                and same
+                and empty
+                and judge(repro, self._record(repro.name, old)).kind in EVIDENCE
             ):
-                if judge(repro, self._record(repro.name, old)).kind in EVIDENCE:
-                    return
+                return
             self._write(repro, [*(row for row in rows if row is not old), self._row(record)])
 
     def forget(self, labels: Collection[str]) -> None:
@@ -233,7 +235,8 @@ def _decode(data: bytes, kind: type[T], where: str) -> T:
             schema = msgspec.json.decode(data, type=_Versioned).schema
             if schema != SCHEMA:
                 raise InputError(
-                    f"{where}: this bugmatrix reads schema {SCHEMA}, not {schema}. Upgrade bugmatrix."
+                    f"{where}: this bugmatrix reads schema {SCHEMA}, not {schema}. "
+                    "Upgrade bugmatrix."
                 )
         return msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as failure:

@@ -21,16 +21,19 @@ _NO_GPU = re.compile(
     r"no NVIDIA driver|not compiled with \w+ (enabled|support)|No (CUDA|HIP|XPU) GPUs are available"
     r"|no CUDA-capable device|[Dd]river (version )?(is insufficient|on your system is too old)"
     r"|invalid device ordinal|Invalid device id|no kernel image is available|libcuda\.so"
-    r"|torch\.cuda\.is_available\(\) is False|no GPUs found|without ATen_cuda|not linked with support for"
+    r"|torch\.cuda\.is_available\(\) is False|no GPUs found"
+    r"|without ATen_cuda|not linked with support for"
     r"|0 active drivers|Cannot access accelerator device|Need to provide pin_memory allocator"
     r"|type torch\.cuda\.\w+ not available|CUDA (is )?(not available|unavailable)|CUDA_HOME"
     r"|cuda runtime error \((30|35|38|100)\)|Couldn't find driver|(NCCL|MPI) built in"
 )
 _NO_COMPILER = re.compile(
     r"InvalidCxxCompiler|No working C\+\+ compiler|Failed to find C compiler|Ninja is required"
-    r"|Python\.h: No such file|No such file or directory: '(g\+\+|gcc|c\+\+|cc|nvcc|ninja|clang\+*)'"
+    r"|Python\.h: No such file"
+    r"|No such file or directory: '(g\+\+|gcc|c\+\+|cc|nvcc|ninja|clang\+*)'"
     r"|'which', 'c\+\+'|TritonMissing|Cannot find a working triton"
-    r"|Python [\d.+]+ not yet supported for torch\.compile|(Dynamo|compile) is not supported on Python"
+    r"|Python [\d.+]+ not yet supported for torch\.compile"
+    r"|(Dynamo|compile) is not supported on Python"
 )
 _NO_LAUNCHER = re.compile(
     r"environment variable \w+ expected, but not set"
@@ -38,7 +41,8 @@ _NO_LAUNCHER = re.compile(
 )
 _NO_MEMORY = re.compile(
     r"^\S*MemoryError|can't allocate memory|not enough memory|Cannot allocate memory|out of memory"
-    r"|std::bad_alloc|killed by signal: Killed|with signal SIGKILL|insufficient shared memory|out of shared memory"
+    r"|std::bad_alloc|killed by signal: Killed|with signal SIGKILL"
+    r"|insufficient shared memory|out of shared memory"
 )
 _NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded")
 _NO_PROCESSES = re.compile(
@@ -46,7 +50,8 @@ _NO_PROCESSES = re.compile(
 )
 _NO_NETWORK = re.compile(
     r"URLError|HTTPError|gaierror|name resolution|Name or service not known|Network is unreachable"
-    r"|Max retries exceeded|couldn't connect to|ConnectError|LocalEntryNotFound|no internet connection"
+    r"|Max retries exceeded|couldn't connect to|ConnectError|LocalEntryNotFound"
+    r"|no internet connection"
     r"|requests\.exceptions\.|No route to host"
 )
 _BAD_CALL = re.compile(
@@ -60,7 +65,8 @@ _BAD_USE = re.compile(
     r"|does not support the context manager|not supported between instances"
 )
 _BAD_NAME = re.compile(
-    r"Expected one of .* device type|(Invalid|Unknown|Unsupported|Unrecognized) (backend|mode|option)"
+    r"Expected one of .* device type|are valid device types"
+    r"|(Invalid|Unknown|Unsupported|Unrecognized) (backend|mode|option)"
     r"|not a valid value for|Unexpected optimization option|Unknown builtin op|No such operator"
 )
 _ASKS_FOR = re.compile(r"pip install (?:-U |--upgrade )?['\"`]?([A-Za-z][\w-]*)")
