@@ -222,7 +222,8 @@ class Catalog:
             return None
         links = f"{self._folder(channel)}/{variant}"
         release = self.releases(index=links).get(version)
-        return release and Offer(release, variant, channel, cuda.variant_cuda(variant), links)
+        built_for = cuda.variant_cuda(variant)
+        return Offer(release, variant, channel, built_for, links) if release else None
 
     def _misfit(self, offer: Offer) -> str | None:
         if self.subject != "torch" or (offer.variant == "wheel" and offer.cuda is None):
@@ -261,7 +262,9 @@ class Catalog:
             variant=offer.variant,
             channel=offer.channel,
             cuda=offer.cuda,
-            wheel=link and Wheel(link.filename, link.url, link.hashes.get("sha256"), link.size),
+            wheel=Wheel(link.filename, link.url, link.hashes.get("sha256"), link.size)
+            if link
+            else None,
             released=date and max(date, *(other.date or "" for other in pinned), ""),
             packages=packages,
             links=offer.links,

@@ -4,17 +4,19 @@ An environment is read-only to the code in it, so each worker reports what it ha
 the host then writes that bytecode for all later processes.
 """
 
-import subprocess
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
 
 from bugmatrix.environments.recipe import Environment
+from bugmatrix.errors import HostError
+from bugmatrix.system.processes import run_tool
 
 
 class Compiler:
-    def __init__(self) -> None:
+    def __init__(self, cancelled: threading.Event) -> None:
+        self._cancelled = cancelled
         self._turns: dict[str, threading.Lock] = {}
 
     @contextmanager
@@ -31,8 +33,8 @@ class Compiler:
 
         def finish(names: list[str]) -> None:
             try:
-                with suppress(OSError):  # without bytecode it is only slower
-                    _compile(environment, names)
+                with suppress(OSError, HostError):  # without bytecode it is only slower
+                    _compile(environment, names, self._cancelled)
             finally:
                 turn.release()
 
@@ -45,7 +47,7 @@ class Compiler:
     def compile(self, environment: Environment, modules: Iterable[str]) -> None:
         if environment.lock and (names := list(modules)):
             with self._turn(environment):
-                _compile(environment, names)
+                _compile(environment, names, self._cancelled)
 
     def wait(self, environment: Environment) -> None:
         """Until the bytecode that is being written is there."""
@@ -56,15 +58,10 @@ class Compiler:
         return self._turns.setdefault(environment.key, threading.Lock())
 
 
-def _compile(environment: Environment, modules: list[str]) -> None:
+def _compile(environment: Environment, modules: list[str], cancelled: threading.Event) -> None:
     """With -I -S, nothing that was installed runs on the host."""
     root = environment.root
     paths = [str(root / name) for name in modules if ".." not in name and name[:1] != "/"]
     program = (files("bugmatrix") / "guest/compile.py").read_text()
-    subprocess.run(
-        [environment.python, "-I", "-S", "-B", "-c", program],
-        input="\n".join(paths).encode(errors="replace"),
-        capture_output=True,
-        umask=0o022,
-    )
+    run_tool([environment.python, "-I", "-S", "-B", "-c", program], "\n".join(paths), cancelled)
     (root / ".compiled").touch()

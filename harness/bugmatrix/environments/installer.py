@@ -46,14 +46,11 @@ class Environments:
         self.packages = Packages(cache, http, indexes.main_with_login)
         # Frees space outside the cache: given the bytes that images may take, it evicts the rest.
         self.trim_images: Callable[[int], None] = lambda allowed: None
+        self.cancelled = http.closed  # set it to end the downloads and tools of all threads
         self._http, self._progress = http, progress
 
     def key(self, recipe: Recipe) -> str:
         return recipe.key(self.indexes.main)
-
-    def cancel(self) -> None:
-        """Make the downloads of all threads end."""
-        self._http.close()
 
     def installed(self, recipe: Recipe) -> bool:
         return bool(recipe.build.interpreter) or self._root(recipe).exists()

@@ -58,6 +58,7 @@ class Packages:
             *("--python", executable, "--prefix", prefix, source),
             cache=scratch / "uv",
             index=self._index,
+            cancelled=self._http.closed,
         )
         # Kept apart from the prefix, since one wheel may serve several Pythons.
         (prefix / f"lib/python{python.name}/site-packages").rename(tree / "site-packages")

@@ -2,10 +2,11 @@
 
 import os
 import re
-import subprocess
+import threading
 from pathlib import Path
 
 from bugmatrix.errors import BrokenError, HostError
+from bugmatrix.system.processes import run_tool
 from bugmatrix.system.text import without_credentials
 
 # What uv says when the package is at fault. Any other failure may pass, and is never stored.
@@ -19,7 +20,13 @@ _PASSING = re.compile(
 )
 
 
-def run_uv(*arguments: str | Path, cache: Path, index: str, stdin: str = "") -> str:
+def run_uv(
+    *arguments: str | Path,
+    cache: Path,
+    index: str,
+    stdin: str = "",
+    cancelled: threading.Event | None = None,
+) -> str:
     """Gives uv's output. The index goes in a variable, so that `ps` does not show its password."""
     import uv
 
@@ -30,15 +37,8 @@ def run_uv(*arguments: str | Path, cache: Path, index: str, stdin: str = "") -> 
         if name.startswith(kept) or not name.startswith(("UV_", "PYTHON", "VIRTUAL_ENV", "CONDA_"))
     }
     env |= {"UV_DEFAULT_INDEX": index, "UV_CACHE_DIR": str(cache), "UV_SYSTEM_CERTS": "1"}
-    done = subprocess.run(
-        [uv.find_uv_bin(), "--no-config", "--quiet", "--color=never", *arguments],
-        input=stdin,
-        env=env,
-        cwd="/",
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+    command = [uv.find_uv_bin(), "--no-config", "--quiet", "--color=never", *arguments]
+    done = run_tool(command, stdin, cancelled, env)
     if done.returncode == 0:
         return done.stdout
     said = without_credentials(" ".join(re.sub("[×╰─▶├│]", " ", done.stderr).split()))

@@ -2,7 +2,6 @@
 
 import datetime
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,14 +12,13 @@ from bugmatrix.execution.checks import GpuError, ImportFailedError
 from bugmatrix.execution.planning import Settings, Task
 from bugmatrix.execution.pool import Pool
 from bugmatrix.model import Host, Observation, Record, Setup
-from bugmatrix.runtimes import Runtime, Worker, WorkerLostError
+from bugmatrix.runtimes import Worker, WorkerLostError
 from bugmatrix.system.progress import Progress
 from bugmatrix.verdicts import judge
 from bugmatrix.verdicts.causes import package_asked_for
 
 _CONFIRMATIONS = 2
 _MOST_ASKED_FOR = 3
-_RESTART_SECONDS = 15
 _DISTRIBUTIONS = {
     "yaml": "pyyaml",
     "PIL": "pillow",
@@ -56,7 +54,6 @@ class Measurer:
     def __init__(self, pool: Pool, host: Host, settings: Settings, progress: Progress) -> None:
         self._pool, self._host, self._settings, self._progress = pool, host, settings, progress
         self._floor = Floor()
-        self._given_up = False
 
     def blank(self, task: Task, broken: str | None = None) -> Record:
         """The record of a cell that did not run."""
@@ -157,7 +154,7 @@ class Measurer:
                 if self._pool.closed.is_set():
                     raise
                 self._pool.shrink()  # if the engine went, it took the idle workers along
-                losses += self._answers_at_once(runtime) and setup is not None
+                losses += self._pool.await_runtime(runtime) and setup is not None
                 if setup and losses == 3:
                     return Observation(stopped="lost"), setup
                 if not tries_left:
@@ -167,24 +164,9 @@ class Measurer:
                     word in str(failure) for word in ("device driver", "hook", "CDI")
                 ):
                     raise GpuError(f"{failure}. `bugmatrix doctor` says how to fix it") from None
-                if not tries_left or self._answers_at_once(runtime):
+                if not tries_left or self._pool.await_runtime(runtime):
                     raise
         raise AssertionError("the last try returns or raises")
-
-    def _answers_at_once(self, runtime: Runtime) -> bool:
-        """False if the runtime was away and came back. Raises if it stays away."""
-        deadline = time.monotonic() + _RESTART_SECONDS
-        at_once = True
-        while True:
-            try:
-                runtime.check()
-            except HostError:
-                self._given_up = self._given_up or time.monotonic() > deadline
-                if self._given_up or self._pool.closed.wait(0.5):
-                    raise
-                at_once = False
-            else:
-                return at_once
 
     def _setup(self, task: Task, worker: Worker | None) -> Setup:
         host = self._host

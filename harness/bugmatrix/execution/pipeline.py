@@ -58,14 +58,14 @@ class Pipeline:
             if self._crash:
                 raise self._crash
         except BaseException:
-            self._environments.cancel()
+            self._environments.cancelled.set()
             self._pool.close()
             raise
         finally:
             with self._change:
                 self._change.notify_all()
             for thread in threads:
-                thread.join(20)
+                thread.join(10)
             for batch in order:
                 batch.lease.close()
 
@@ -94,8 +94,10 @@ class Pipeline:
 
     def _prepare(self, batch: _Batch) -> None:
         recipe = batch.tasks[0].recipe
-        if self.failures:  # nothing is downloaded for an engine that has gone
-            self._pool.runtime_for(recipe).check()
+        runtime = self._pool.runtime_for(recipe)
+        if not self._environments.installed(recipe):
+            self._pool.await_runtime(runtime)
+            runtime.prepare(recipe.build)  # nothing is downloaded that could not then be run
         try:
             batch.lease.enter_context(self._environments.lease(recipe, self._wait_for_room))
         except BrokenError as failure:

@@ -1,6 +1,7 @@
 """Workers, kept open between jobs, and the GPUs that they take turns on."""
 
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from bugmatrix.runtimes import Place, Runtime, Worker
 from bugmatrix.runtimes.local import LocalRuntime
 from bugmatrix.system.files import locked
 
+_RESTART_SECONDS = 15
 Key = tuple[str, tuple[Gpu, ...], bool]
 
 
@@ -30,13 +32,29 @@ class Pool:
         self._local = runtime if runtime.name == "local" else LocalRuntime(environments.cache)
         self._idle: list[tuple[Key, Worker, ExitStack]] = []
         self._busy: set[Worker] = set()
-        self._compiler = Compiler()
+        self._compiler = Compiler(environments.cancelled)
+        self._given_up = False
         self._lock = threading.Lock()
         self.closed = threading.Event()
 
     def runtime_for(self, recipe: Recipe) -> Runtime:
         """No container can hold the user's own interpreter."""
         return self._local if recipe.build.interpreter else self._runtime
+
+    def await_runtime(self, runtime: Runtime) -> bool:
+        """Whether it answered at once. It is given time to restart, and then this raises."""
+        deadline = time.monotonic() + _RESTART_SECONDS
+        at_once = True
+        while True:
+            try:
+                runtime.check()
+            except HostError:
+                self._given_up = self._given_up or time.monotonic() > deadline
+                if self._given_up or self.closed.wait(0.5):
+                    raise
+                at_once = False
+            else:
+                return at_once
 
     @contextmanager
     def borrow(self, recipe: Recipe, gpus: tuple[Gpu, ...], job: Job) -> Iterator[Worker]:

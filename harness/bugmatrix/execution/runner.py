@@ -141,8 +141,8 @@ class Runner:
         self._prefetching[-1].start()
 
     def close(self) -> None:
-        self.environments.cancel()
         self._pool.close()
+        self.environments.cancelled.set()
         for thread in self._prefetching:
             thread.join(30)
 

@@ -219,6 +219,7 @@ def _send(reply: "dict[str, Any]") -> None:
 
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # the host may have had it ignored
     processes.adopt_orphans()
     try:
         supervisor = Supervisor(json.loads(sys.stdin.readline()))

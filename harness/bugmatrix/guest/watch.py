@@ -162,7 +162,7 @@ def _watch_children() -> None:
         return child, status
 
     waitpid.__module__, waitpid.__qualname__ = "os", "waitpid"
-    os.waitpid = waitpid  # type: ignore[assignment]
+    os.waitpid = waitpid
 
 
 def _watch_bytecode() -> None:

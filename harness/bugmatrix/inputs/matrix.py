@@ -64,8 +64,9 @@ def _check_shape(data: bytes, path: Path) -> None:
         depth -= isinstance(event, yaml.CollectionEndEvent)
         aliases += isinstance(event, yaml.AliasEvent)
         if depth > MAX_DEPTH or aliases > MAX_ALIASES:
+            line = event.start_mark.line + 1 if event.start_mark else 1
             raise InputError(
-                f"{path}:{event.start_mark.line + 1}: a matrix may nest {MAX_DEPTH} levels deep "
+                f"{path}:{line}: a matrix may nest {MAX_DEPTH} levels deep "
                 f"and use {MAX_ALIASES} aliases at most."
             )
 

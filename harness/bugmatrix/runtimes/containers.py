@@ -10,7 +10,7 @@ from typing import Any
 
 from bugmatrix.environments import Environments
 from bugmatrix.errors import HostError
-from bugmatrix.model import Gpu, digest
+from bugmatrix.model import Build, Gpu, digest
 from bugmatrix.runtimes.engine import LABEL, Engine
 from bugmatrix.runtimes.images import Images, dockerfile
 from bugmatrix.runtimes.seam import Channel, Layout, Place
@@ -21,7 +21,7 @@ _LAYOUT = Layout(own_cgroup=True)
 _SUPERVISOR_MEMORY = 256 << 20
 
 
-def device_request(gpus: Sequence[Gpu], cdi: bool) -> dict[str, object]:
+def device_request(gpus: Sequence[Gpu], cdi: bool) -> dict[str, Any]:
     """Always by UUID: a count takes the first GPUs, whoever has them, and no count gives none."""
     if cdi:
         return {"Driver": "cdi", "DeviceIDs": [f"nvidia.com/gpu={gpu.uuid}" for gpu in gpus]}
@@ -46,6 +46,9 @@ class DockerRuntime:
         self._self_contained = self_contained
         self._swept = threading.Event()
         self.identity = digest("docker", dockerfile(), images.bases.named, self_contained)
+
+    def prepare(self, build: Build) -> None:
+        self.images.thin(build.cuda)
 
     def check(self) -> None:
         with self.engine.asking("The Docker engine does not answer"):

@@ -97,7 +97,7 @@ class Images:
 
     def usage(self) -> int:
         """Bytes in those images above their thin ones, with a shared layer counted once."""
-        sizes = {}
+        sizes: dict[str, int] = {}
         for tag, _ in self.owned():
             with self._engine.asking(f"Cannot measure {tag}"):
                 history = self._engine.api.history(tag)
@@ -171,7 +171,7 @@ def _context(tree: Path | None, names: Sequence[str], scratch: Path) -> Iterator
         return entry
 
     with (scratch / "context.tar").open("w+b") as file:
-        with tarfile.open(fileobj=file, mode="w", copybufsize=1 << 20) as archive:
+        with tarfile.TarFile(fileobj=file, mode="w", copybufsize=1 << 20) as archive:
             text = dockerfile().encode()
             entry = tarfile.TarInfo("Dockerfile")
             entry.size = len(text)

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from bugmatrix.errors import InputError
+from bugmatrix.model import Build
 from bugmatrix.runtimes.seam import Channel, Layout, Place
 from bugmatrix.system.cache import Cache
 
@@ -44,6 +45,9 @@ class LocalRuntime:
                 ):
                     return level
         return "none"
+
+    def prepare(self, build: Build) -> None:
+        pass
 
     def check(self) -> None:
         pass

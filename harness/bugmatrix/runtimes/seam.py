@@ -10,7 +10,7 @@ from msgspec import Struct
 from packaging.version import Version
 
 from bugmatrix.environments import Environment
-from bugmatrix.model import Gpu, Limits
+from bugmatrix.model import Build, Gpu, Limits
 
 _PATH = "/usr/local/nvidia/bin:/usr/local/cuda/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
@@ -135,6 +135,9 @@ class Runtime(Protocol):
         self, place: Place, stage: Path, command: Sequence[str], extra: dict[str, str]
     ) -> int:
         """Run a command with this terminal and these `extra` variables, and give its exit code."""
+
+    def prepare(self, build: Build) -> None:
+        """Get what is needed beside the build's environment, or raise `HostError`."""
 
     def check(self) -> None:
         """Raise `HostError` unless the runtime works."""

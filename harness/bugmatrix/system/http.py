@@ -35,11 +35,11 @@ class Http:
     def __init__(self) -> None:
         self._logins: dict[str, tuple[str, str]] = {}
         self._local = threading.local()
-        self._closed = threading.Event()
+        self.closed = threading.Event()
 
     def close(self) -> None:
         """Make the downloads of all threads end."""
-        self._closed.set()
+        self.closed.set()
 
     def take_login(self, url: str) -> str:
         """Keep a URL's credentials for its host, and give the URL without them."""
@@ -100,7 +100,7 @@ class Http:
                     start_over()
                 with target.open("ab" if have else "wb") as file:
                     for chunk in response.iter_content(1 << 20):
-                        if self._closed.is_set():
+                        if self.closed.is_set():
                             raise HostError(f"The download of {url} was cancelled.")
                         file.write(chunk)
                         hasher.update(chunk)
@@ -156,7 +156,7 @@ class Http:
                 if (
                     not pauses
                     or asked > _LONGEST_PAUSE
-                    or self._closed.wait(max(pauses.pop(0), asked))
+                    or self.closed.wait(max(pauses.pop(0), asked))
                 ):
                     message = f"Cannot fetch {url}: {_cause(failure)}."
                     raise HostError(without_credentials(message)) from failure

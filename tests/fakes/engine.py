@@ -1,0 +1,108 @@
+"""A Docker engine of a test's own, which it may stop, and stand-ins for NVIDIA's tools."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import docker
+
+HOOK = """#!{python}
+import json, sys
+state = json.load(sys.stdin)
+env = json.load(open(state["bundle"] + "/config.json"))["process"]["env"]
+asked = [line for line in env if line.startswith("NVIDIA_VISIBLE_DEVICES=")][-1]
+open({log!r}, "a").write(asked.partition("=")[2] + "\\n")
+"""
+
+
+def program(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+
+
+def fake_gpus(folder, *models, driver="550.54.15"):
+    """Gives the variables under which nvidia-smi lists these ("Tesla T4, 7.5"), and their UUIDs."""
+    uuids = [f"GPU-{os.urandom(4).hex()}-{number}" for number in range(len(models))]
+    rows = [
+        f"{number}, {uuids[number]}, {model.replace(',', f', {driver},')}"
+        for number, model in enumerate(models)
+    ]
+    program(
+        folder / "nvidia/nvidia-smi", "#!/bin/sh\n" + "".join(f"echo '{row}'\n" for row in rows)
+    )
+    return {"PATH": f"{folder / 'nvidia'}:{os.environ['PATH']}"}, uuids
+
+
+class PrivateEngine:
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="engine-"))  # a socket's path must be short
+        self.url = f"unix://{self.folder}/socket"
+        self.hook_log = self.folder / "hook.log"
+        hook = HOOK.format(python=sys.executable, log=str(self.hook_log))
+        program(self.folder / "bin/nvidia-container-runtime-hook", hook)
+        (self.folder / "config.json").write_text(json.dumps({}))
+
+    def start(self):
+        folder = self.folder
+        # In a network namespace of its own, or --bridge=none would delete the main engine's bridge.
+        command = [
+            "unshare",
+            "-n",
+            "dockerd",
+            f"--config-file={folder}/config.json",
+            "--bridge=none",
+        ]
+        command += ["--iptables=false", f"--data-root={folder}/data", f"--exec-root={folder}/exec"]
+        command += [f"--host={self.url}", f"--pidfile={folder}/pid"]
+        command += [f"--containerd-namespace={folder.name.replace('_', 'x')}"]
+        with (folder / "log").open("a") as log:
+            path = f"{folder}/bin:{os.environ['PATH']}"
+            self._process = subprocess.Popen(command, env={"PATH": path}, stdout=log, stderr=log)
+        for _ in range(600):
+            try:
+                self.api = docker.APIClient(self.url, version="auto", timeout=600)
+            except docker.errors.DockerException:
+                assert self._process.poll() is None, (folder / "log").read_text()
+                time.sleep(0.1)
+            else:
+                return
+        raise TimeoutError("the engine did not start")
+
+    def add_base(self, name):
+        """The least that a cell needs, copied from this host: a shell, and the C library."""
+        tools = [shutil.which(tool) for tool in ("sh", "mkdir", "chmod")]
+        needed = subprocess.run(["ldd", *tools], capture_output=True, text=True).stdout.split()
+        libraries = {word for word in needed if word.startswith("/") and not word.endswith(":")}
+        libc = next(Path(library).parent for library in libraries if "libc.so" in library)
+        libraries |= {
+            str(libc / n)
+            for n in ("libm.so.6", "libdl.so.2", "libpthread.so.0", "libutil.so.1", "librt.so.1")
+        }
+        root = self.folder / "root"
+        for source, target in [
+            *((t, f"/bin/{Path(t).name}") for t in tools),
+            *((p, p) for p in libraries),
+        ]:
+            (root / target[1:]).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, root / target[1:])
+        (root / "etc").mkdir(exist_ok=True)
+        (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\n")
+        archive = shutil.make_archive(str(self.folder / "base"), "tar", root)
+        self.api.import_image_from_file(archive, *name.split(":"), changes=["ENV PATH=/bin"])
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait(60)
+
+    def remove(self):
+        self.stop()
+        subprocess.run(
+            ["umount", "--recursive", "--quiet", self.folder / "data"], capture_output=True
+        )
+        shutil.rmtree(self.folder, ignore_errors=True)
