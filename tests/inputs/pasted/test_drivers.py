@@ -82,6 +82,12 @@ def test_drivers_parse_on_python_3_6(runner):
     assert ast.parse(driver_code(runner), feature_version=(3, 6)).body
 
 
+def test_a_file_whose_name_cannot_be_imported_is_run_too(tmp_path):
+    write(tmp_path, {"in/on_1.12.py": "def test_a(): {}['a']"})
+    (loaded,) = load([str(tmp_path / "in/on_1.12.py")])
+    assert outcome(loaded.repro, tmp_path / "out") == (1, "KeyError: 'a'")
+
+
 def test_a_report_may_name_one_test_and_a_conftest_goes_along(tmp_path):
     code = "def test_a(): 1/0\ndef test_b(key): {}[key]"
     conftest = "import pytest\n@pytest.fixture\ndef key(): return 'k'"
@@ -89,6 +95,13 @@ def test_a_report_may_name_one_test_and_a_conftest_goes_along(tmp_path):
     write(tmp_path, {"in/report.md": report, "in/conftest.py": conftest})
     (loaded,) = load([str(tmp_path / "in/report.md")])
     assert outcome(loaded.repro, tmp_path / "out") == (1, "KeyError: 'k'")
+
+
+def test_a_report_may_name_one_case_as_unittest_does(tmp_path):
+    code = CASE + " def test_a(self): 1/0\n def test_b(self): {}['b']"
+    write(tmp_path, {"report.md": f"```\n{code}\n```\n`python bug.py Case.test_b`"})
+    (loaded,) = load([str(tmp_path / "report.md")])
+    assert outcome(loaded.repro, tmp_path / "out") == (1, "KeyError: 'b'")
 
 
 @pytest.fixture
@@ -123,6 +136,7 @@ def project(tmp_path, monkeypatch):
         ("pytest tests/broken", 1, "ModuleNotFoundError: No module named 'absent'"),
         ("python -m unittest tests.test_u.Case.test_b", 1, "KeyError: 'u'"),
         ("python -m unittest tests/test_u.py -k test_a", 0, ""),
+        ("python -m unittest tests.test_u.Case.test_absent", 125, "no test ran"),
         ("python -m unittest tests.broken.test_z", 1, "ModuleNotFoundError"),
     ],
 )

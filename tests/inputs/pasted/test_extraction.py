@@ -17,6 +17,11 @@ Traceback (most recent call last):
     torch.roll(x, 1)
     ~~~~~~~~~~^^^^^^
 RuntimeError: roll is out of order"""
+ADVICE = """
+
+You can suppress this exception and fall back to eager by setting:
+    import torch._dynamo
+    torch._dynamo.config.suppress_errors = True"""
 EXPECT = Expect(exceptions=("RuntimeError: roll is out of order",))
 ENVIRONMENT = """\
 Collecting environment information...
@@ -109,6 +114,7 @@ def test_a_fence_that_never_closes_still_gives_its_code():
         "RuntimeError: roll is out of order",
         "tensor([1., 1., 1.])",
         "tensor([[1., 1.],\n        [1., 1.]], grad_fn=<RollBackward0>)",
+        ">>> tensor([1., 1., 1.])",
         "Output:\nTrue\n3",
         "\n    1  1  1\n[torch.FloatTensor of size 3]",
         "/x/y.py:3: UserWarning: it's odd (really\n  warnings.warn(",
@@ -118,6 +124,11 @@ def test_a_fence_that_never_closes_still_gives_its_code():
 def test_output_in_the_same_block_is_left_out(wrap, output):
     code = f"{CODE}\nprint(x)"
     assert same(draft(wrap(f"{code}\n{output}")).code, code)
+
+
+def test_a_bare_operation_is_code():
+    code = f"{CODE}\nx @ x\nx/0\n-x\nx == 1"
+    assert same(draft(fence(f"{code}\n[nan, -inf]\nnumpy==1.26")).code, code)
 
 
 def test_a_string_that_holds_a_traceback_or_a_fence_stays():
@@ -143,6 +154,10 @@ def test_a_string_that_holds_a_traceback_or_a_fence_stays():
         f"{fence(ENVIRONMENT)}{fence(CODE)}",
         f"Both `torch.roll()` and `torch.flip(x)` do it.\n{fence(CODE)}",
         fence(f"# works\n{OTHER}") + fence(f"# fails\n{CODE}"),
+        f"{fence(OTHER)}This runs without a problem. However\n{fence(CODE)}never returns.",
+        f"{fence(CODE)}If I add\n{fence('torch.manual_seed(0)')}the problem disappears.",
+        f"Eager is fine:\n{fence(CODE)}" + fence(TRACEBACK + ADVICE),
+        f"Eager is fine:\n{fence(CODE)}{TRACEBACK}{ADVICE}",
         f"<!-- Example:\n{fence(OTHER)}-->\n{fence(CODE)}",
     ],
 )
@@ -274,8 +289,9 @@ def test_the_failure_of_another_case_is_not_expected():
 
 
 def test_an_error_that_ought_to_be_raised_is_not_the_bug():
-    text = f"{fence(CODE)}It should raise\n{fence('IndexError: too far')}"
-    assert draft(text).header.expect is None
+    log = fence("IndexError: too far")
+    assert draft(f"{fence(CODE)}It should raise\n{log}").header.expect is None
+    assert draft(f"{fence(CODE)}Once:\n{log}which is what I expect.").header.expect is None
 
 
 @pytest.mark.parametrize(
@@ -283,6 +299,7 @@ def test_an_error_that_ought_to_be_raised_is_not_the_bug():
     [
         f"{fence(TRACEBACK)}To reproduce:\n{fence(CODE)}",
         f"{fence(CODE)}I expected a tensor, but got:\n{fence(TRACEBACK)}",
+        f"{fence(CODE)}Eager passes, this one gives `RuntimeError: roll is out of order`",
         f"{fence(CODE)}It dies with `RuntimeError: roll is out of order`.",
         f"{fence(CODE)}{indent(TRACEBACK, '> ')}",
         fence(f'{CODE}\n"""\n{TRACEBACK}\n"""'),

@@ -49,7 +49,7 @@ FRAMES = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\n    r
         ("E       RuntimeError: lost", "RuntimeError: lost"),
         ("FAILED t.py::test_a - RuntimeError: lost", "RuntimeError: lost"),
         (
-            f"KeyError: Caught KeyError in DataLoader worker process 0.\nOriginal {FRAMES}KeyError: 'a'",
+            f"KeyError: Caught KeyError in DataLoader worker process 0.\n{FRAMES}KeyError: 'a'",
             "KeyError: Caught KeyError in DataLoader worker process 1.\nKeyError: 'a'",
         ),
         (
@@ -61,8 +61,8 @@ FRAMES = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\n    r
             "RuntimeError: \n\nUnknown builtin op: a::b.",
         ),
         (
-            "-----\nValueError       Traceback (most recent call last)\n----> 1 f()\n\nValueError: no",
-            "ValueError: no",
+            "-----\nOSError    Traceback (most recent call last)\n----> 1 f()\n\nOSError: no",
+            "OSError: no",
         ),
     ],
 )

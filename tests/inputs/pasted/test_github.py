@@ -1,10 +1,10 @@
 """Against a local server that answers as GitHub's REST API does."""
 
 import pytest
-from fakes.github import github, issue
 
 from bugmatrix.errors import HostError, InputError
 from bugmatrix.inputs.sources import load
+from fakes.github import github, issue
 
 ISSUE = "/repos/pytorch/pytorch/issues/7"
 URL = "https://github.com/pytorch/pytorch/issues/7"

@@ -59,6 +59,7 @@ def test_the_old_form_gives_the_same_and_an_empty_one_nothing():
         ("A regression from 2.7.1.", "", "2.7.1"),
         ("| 2.0.1 | ✅ |\n| 2.1.0 | ❌ |", "2.1.0", "2.0.1"),
         ("### Versions\n\n2.10\n", "2.10.0", ""),
+        ("Environment: Ubuntu 20.04, torch 1.13.1", "1.13.1", ""),
         ("pytorch 2.7.0a0+gitabc123", "2.7.0a0", ""),
         ("torch: 2.3.1\nIt was fine on 2.3.1, and broken in 2.4.0rc1", "2.4.0rc1", "2.3.1"),
         ("It fails with Python 2.7, numpy 1.12 and torchvision 0.9.", "", ""),

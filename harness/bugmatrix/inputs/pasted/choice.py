@@ -63,7 +63,7 @@ def choose(parts: Sequence[Part], where: str, pick: int | None = None) -> Choice
     if last.line:
         lines = ", ".join(dict.fromkeys(str(parts[n].line) for n in best.positions))
         notes.insert(0, f"took the code at line{'s' * (',' in lines)} {lines}")
-    if best.tone == "works":
+    if best.tone == "works" and not expectation(best.logs):
         notes.append("the report seems to say that this code works")
     others = [
         f"#{scripts.index(each) + 1} (line {parts[each.positions[-1]].line})"

@@ -41,6 +41,8 @@ def _run_tests(args):
                 passed.append(report)
 
     options = ["-x", "-s", "-qq", "--tb=no", "-p", "no:cacheprovider"]
+    if "." in __file__.rpartition("/")[2][:-3]:  # no import finds a module with such a name
+        options.append("--import-mode=importlib")
     try:
         code = int(pytest.main(options + args, plugins=[Watcher()]))
     finally:
@@ -64,7 +66,8 @@ def _run_tests(args, modules=(), path=None):
 
     class Result(unittest.TestResult):
         def addError(self, test, error):
-            failures.append(error[1])
+            absent = type(test).__name__ == "_FailedTest" and error[0] is AttributeError
+            failures.extend([] if absent else [error[1]])
             self.stop()
 
         addFailure = addError
@@ -89,7 +92,7 @@ def _run_tests(args, modules=(), path=None):
             module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(module)
         unittest.main(module, argv=["unittest"] + args, testRunner=Runner(), exit=False)
-    except unittest.SkipTest:
+    except (unittest.SkipTest, SystemExit):  # it exits on an option that this Python lacks
         pass
     if failures:
         raise failures[0]

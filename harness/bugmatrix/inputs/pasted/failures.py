@@ -38,7 +38,8 @@ _VARYING = re.compile(
     r"""|(?P<number>(?<![A-Za-z_\d])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)"""
 )
 _END = re.compile(
-    r"(?<=[a-z)'\"`\]])[.!?](?: |$)|(?i:tensor)\(|\{|\.\.\.| at (?=[\"/.])| \(Triggered|, please "
+    r"(?<=[a-z)'\"`\]])[.!?](?: |$)|\w*(?i:tensor)\(|\{|\.\.\."
+    r"| at (?=[\"/.]|0x)| \(Triggered|, please "
 )
 _LONGEST = 90
 
@@ -86,7 +87,7 @@ def exception_lines(log: str) -> list[str]:
             continue
         in_traceback = False
         text = f"{kind}: {message}" if message else kind
-        if not message and line.endswith(":"):  # TorchScript starts on the next line
+        if text == "RuntimeError":  # TorchScript starts on the next line
             following = next(filter(None, lines[number + 1 : number + 4]), "")
             text = f"{kind}: \n{following}" if following[:1].isalpha() else text
         if _WRAPPER.match(text):
@@ -129,7 +130,7 @@ def _pattern(kind: str, message: str) -> str:
     if len(text) > _LONGEST:
         text = text[:_LONGEST].rpartition(" ")[0]
     parts, position = [], 0
-    text = text.rstrip(" ,:(['\"")
+    text = text.rstrip(" ,:([*'\"")
     for found in _VARYING.finditer(text):
         number = r"\d+" if found[0].isdigit() else r"\S+"
         parts += [_escaped(text[position : found.start()]), ".*" if found["any"] else number]

@@ -8,12 +8,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bugmatrix.inputs.pasted.failures import exception_lines
 from bugmatrix.inputs.pasted.fences import Block, blocks
 from bugmatrix.inputs.pasted.segments import segments
 from bugmatrix.inputs.pasted.sessions import is_transcript, read_transcript, without_magics
 from bugmatrix.inputs.pasted.shell import read_shell, typed_files
 from bugmatrix.inputs.pasted.syntax import dedent, parse, repaired, visible
-from bugmatrix.inputs.pasted.tone import Tone, lead_tone
+from bugmatrix.inputs.pasted.tone import Tone, lead_tone, trailing_tone
 
 _SPAN = re.compile(r"(`{1,3})([^`\n]{1,2000})\1")
 _IMPORTS = re.compile(r"(?m)^(?:import [\w.]+|from [\w.]+ import)")
@@ -36,20 +37,24 @@ class Part(Struct, frozen=True):
 
 def read_parts(markdown: str) -> list[Part]:
     parts: list[Part] = []
-    for block in blocks(markdown):
-        if block.fenced:
-            lead = parts[-1].text if parts and parts[-1].kind == "prose" else ""
-            parts += fenced_parts(block, lead)
-        elif block.text.strip():
+    found = [block for block in blocks(markdown) if block.text.strip()]
+    for number, block in enumerate(found):
+        if not block.fenced:
             parts += _loose_parts(block)
+            continue
+        lead = parts[-1].text if parts and parts[-1].kind == "prose" else ""
+        after = found[number + 1 : number + 3]
+        said = after[0].text if after and not after[0].fenced else ""
+        more_code = len(after) > 1 and not exception_lines(after[1].text)
+        tone = lead_tone(lead) or trailing_tone(said, more_code)
+        parts += _fenced_parts(block, lead, tone)
     return parts
 
 
-def fenced_parts(block: Block, lead: str) -> Iterator[Part]:
-    tone = lead_tone(lead)
+def _fenced_parts(block: Block, lead: str, tone: Tone | None) -> Iterator[Part]:
     files, text = typed_files(block.text)
     for name, code in files:
-        yield from fenced_parts(Block(code, block.line, True, file=name), lead)
+        yield from _fenced_parts(Block(code, block.line, True, file=name), lead, tone)
     code, log, notes = _divided(text, block.language)
     if code.strip():
         comment = re.match(r"\s*# ?(.*)", code)
@@ -118,7 +123,7 @@ def _section(text: str, line: int) -> Iterator[Part]:
         return
     files, text = typed_files(text)
     for name, code in files:
-        yield from fenced_parts(Block(code, line, True, file=name), "")
+        yield from _fenced_parts(Block(code, line, True, file=name), "", None)
     heading = lead_tone(text.partition("\n")[0]) if text.startswith("##") else None
     lead = ""
     for segment in segments(text, prose=True):

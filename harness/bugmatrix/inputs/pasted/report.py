@@ -47,9 +47,13 @@ def read_report(
 ) -> Report | None:
     """`text` is all of it, `prose` its sentences, `installed` the torch that it installs."""
     said = list(_said(prose))
-    for requirement, tone in installed:
-        if found := re.search(rf"(?a)[^<>!]={_NUMBER}", requirement):
-            said.append((_version(found[1]), tone or "fails"))
+    pins = (
+        (re.search(rf"(?a)[^<>!]={_NUMBER}", requirement), tone) for requirement, tone in installed
+    )
+    pinned = {_version(found[1]): tone for found, tone in pins if found}
+    for version, tone in pinned.items():
+        if tone or len(pinned) == 1:  # of several, some are there to show the contrast
+            said.append((version, tone or "fails"))
     bad = [version for version, tone in said if tone == "fails"]
     good = [version for version, tone in said if tone == "works" and version not in bad]
     # collect_env is sometimes run where the code works, and then the prose says so.
@@ -81,6 +85,7 @@ def _own(text: str) -> Iterator[str]:
     patterns = (
         r"PyTorch version(?: \(e\.g\.,? [\d.]+\))?\**:",
         r"(?:\[pip3?\] )?(?:py)?torch(?:\.__version__|[ -]version)?\** *(?:==|[:= -])",
+        r"(?:Environment|Versions?|Env|Using)\W.{0,80}?\b(?:py)?torch[ =:]+",
         r"#+ (?:Versions?|Environment)\s*?\n",
     )
     for pattern in patterns:

@@ -28,6 +28,7 @@ _TWO_WORDS = re.compile(
 _GOES_ON = re.compile(r"(?:else|elif|except|finally)\b")
 _TOKEN = re.compile(r"""#.*|'''|\"\"\"|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[(\[{]|[)\]}]|\\$""")
 _PRINTED = re.compile(r"[(\[]*(?:tensor|array|torch\.Size|torch\.return_types\.\w+)\(")
+_PACKAGE = re.compile(r"\s*[\w-]{3,}(?:==|-)\d")  # "numpy==1.26", "glibc-2.35"
 _REPR = re.compile(r"grad_fn=<| object at 0x|^\w+ += <")
 
 
@@ -69,11 +70,16 @@ def is_output(node: ast.stmt, code: str) -> bool:
         return True
     if isinstance(value, ast.Attribute):
         return bool(re.fullmatch(r"torch\.(?:b?float|u?int|complex|bool)\d*", code.strip()))
-    return not any(isinstance(n, ast.Call | ast.Attribute | ast.Subscript) for n in ast.walk(value))
+    inside = list(ast.walk(value))
+    if any(isinstance(each, ast.Call | ast.Attribute | ast.Subscript) for each in inside):
+        return False
+    variables = {each.id for each in inside if isinstance(each, ast.Name)} - {"nan", "inf"}
+    computes = isinstance(value, ast.BinOp | ast.UnaryOp | ast.Compare) and bool(variables)
+    return not computes or bool(_PACKAGE.match(code))
 
 
 def _pieces(lines: list[str], prose: bool) -> Iterator[Segment]:
-    number, follows_text = 0, False
+    number, text_before = 0, ""
     while number < len(lines):
         line = lines[number]
         bare = line.strip()
@@ -81,18 +87,20 @@ def _pieces(lines: list[str], prose: bool) -> Iterator[Segment]:
         end, text = number + 1, line
         if not bare or (bare[0] == "#" and not (prose and re.match(r"#{2,4} \S", bare))):
             kind = "comment"
-        elif follows_text and line[0] in " \t" and not _starts_block(lines[number - 1], bare):
+        elif text_before and line[0] in " \t" and not _starts_block(text_before, bare):
             pass  # the source line under a frame or a warning
         elif _MAY_START.match(bare) and not is_command(bare):
             kind, end, text = _statement(lines, number, prose)
         yield Segment(kind, text, number)
-        follows_text = kind == "text"
+        # In prose, an empty line and an indentation are Markdown's other way to mark code.
+        text_before = bare if kind == "text" else "" if prose or kind == "code" else text_before
         number = end
 
 
 def _starts_block(before: str, line: str) -> bool:
-    """As under "Run this:", with no empty line between."""
-    return before.rstrip().endswith(":") and line.startswith(("import ", "from "))
+    """As under "Run this:", but not under the advice with which torch.compile ends an error."""
+    introduced = before.endswith(":") and not before.endswith("by setting:")
+    return introduced and line.startswith(("import ", "from "))
 
 
 def _statement(lines: list[str], at: int, prose: bool) -> tuple[Kind, int, str]:

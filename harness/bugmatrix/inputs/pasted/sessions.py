@@ -12,6 +12,7 @@ from bugmatrix.inputs.pasted.syntax import dedent, parse, repaired
 
 SURVIVES = "print(repr(error))"  # the handler of a step that failed before the last one
 _FIRST = re.compile(r"[ \t]*(?:>>>|In ?\[[\d *]*\]:)(?: |$|(?=[A-Za-z]))")
+_VALUE = re.compile(r"[(\[]*(?:tensor\(|torch\.Size|-?[\d.]+\W*$|True$|False$|\w+Error\b|$)")
 _FURTHER = re.compile(r"[ \t]*\.{3,}:(?: |$)|[ \t]*(?:\.\.\.|…)(?: |$)")
 _TIMED = re.compile(r"^(\s*)%(?:time|timeit|prun|memit)\s+(?:-[nrp] ?\d+\s+|-[a-z]\s+)*")
 _MAGIC = re.compile(
@@ -34,9 +35,10 @@ class Session(Struct, frozen=True):
 
 
 def is_transcript(text: str) -> bool:
-    """Prompts in a docstring make no session."""
+    """Prompts in a docstring make no session, nor do arrows that point at a script's output."""
     outside = re.sub(r"(?s)(\"\"\"|''').*?(?:\1|\Z)", "", text)
-    return any(map(_FIRST.match, outside.split("\n")))
+    prompts = filter(None, map(_FIRST.match, outside.split("\n")))
+    return any(not _VALUE.match(prompt.string, prompt.end()) for prompt in prompts)
 
 
 def read_transcript(text: str) -> tuple[str, Session]:

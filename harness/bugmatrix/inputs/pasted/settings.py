@@ -9,6 +9,7 @@ from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from bugmatrix.inputs.code import nodes
+from bugmatrix.inputs.pasted.drivers import framework
 from bugmatrix.inputs.pasted.failures import expectation
 from bugmatrix.inputs.pasted.packages import TORCH, as_requirement, installable
 from bugmatrix.inputs.pasted.parts import Part
@@ -73,7 +74,7 @@ def read_settings(parts: Sequence[Part], code: str, file: str | None) -> Setting
         for word, _ in asked
         if not as_requirement(word) and re.search(r"^git\+|^https?:", word)
     ]
-    tests = launch.kind == "module"
+    tests = framework(code) is not None
     header = Header(
         env=env,
         args=() if tests else launch.args,
@@ -172,5 +173,7 @@ def _is_torch(word: str) -> bool:
 def _selection(launch: Launch) -> tuple[str, ...]:
     args = launch.args
     chosen = [f"::{arg.partition('::')[2]}" for arg in args if "::" in arg]
+    cases = filter(None, (re.search(r"([A-Z]\w*)\.(test\w*)$", arg) for arg in args))
+    chosen += [f"::{case[1]}::{case[2]}" for case in cases]
     keyword = args[args.index("-k") :][:2] if "-k" in args[:-1] else ()
     return (*chosen, *keyword)

@@ -10,11 +10,13 @@ _FAILS = (
     r"(?:fail\w*|crash\w*|errors?|errored|raise[sd]?|throws?|thrown|segfault\w*|segmentation"
     r"|hangs?|hanging|deadlocks?|wrong|incorrect\w*|br[eo]aks?|broken?|bug(?:gy|s)?|leaks?"
     r"|regress\w*|repro\w*|happens?|occurs?|appears?|present|affect\w*|introduced|started"
-    r"|problem|issue|exception|slow\w*|nans?|warn\w*|trigger\w*|minimal|minified|bad)"
+    r"|problem|issue|exception|slow\w*|nans?|warn\w*|trigger\w*|minimal|minified|bad"
+    r"|silently \w+|stuck|freez\w+|never (?:returns|ends|finishes))"
 )
 _WORKS = (
     r"(?:work(?:s|ed|ing)?|succe\w+|fine|pass(?:es|ed)|ok(?:ay)?|correct(?:ly)?|good|fixed"
-    r"|(?:as )?expected|(?:goes|went) away|disappears?|resolve[sd])"
+    r"|(?:as )?expected|(?:goes|went) away|disappears?|resolve[sd]"
+    r"|right (?:answer|result)s?|what I expect)"
 )
 _WORDS = re.compile(
     rf"(?i)(?P<no>{_NOT} (?:\w+ ){{0,2}}?)?\b(?:(?P<fails>{_FAILS})|{_WORKS})\b|(?P<cross>❌)|✅"
@@ -28,7 +30,7 @@ _RIGHTLY = re.compile(
     r"(?i)\b(?:should|correctly|properly|rightly|expected(?: it)? to) (?:\w+ )?"
     r"(?:raise|throw|error|fail|get|give|see)"
 )
-_CONTRAST = re.compile(r"(?i)\b(?:but|instead|actual\w*|however|now)\b")
+_CONTRAST = re.compile(r"(?i)\b(?:but|instead|actual\w*|however|now)\b|, (?=.*\b(?:gives|get)\b)")
 _ASIDE = re.compile(
     r"(?i)\bgenerated (?:\w+ )?(?:code|kernel|graph)|\boutput.code\b|\b(?:fx|captured|traced) graph"
     r"|\bsource code\b|\bculprit\b|\b(?:these|this) lines? in\b|\broot cause\b|/blob/"
@@ -41,6 +43,17 @@ def tones(text: str) -> list[Tone]:
         "fails" if found["cross"] or bool(found["fails"]) != bool(found["no"]) else "works"
         for found in _WORDS.finditer(text)
     ]
+
+
+def trailing_tone(after: str, code_follows: bool) -> Tone | None:
+    """What the words after a block say of it, as in "... which works" or "This crashes."."""
+    sentence, *more = re.split(r"(?<=[a-z)`])[.!?]\s+|\n\s*\n", after.strip()[:1000], maxsplit=1)
+    goes_on = re.match(r"(?!cc |but |and |while |whereas |or )[a-z]", sentence)
+    looks_back = re.match(r"(?:This|It|That|The above)\b", sentence)
+    # A last sentence before more code may as well be about that.
+    if (goes_on or looks_back) and (more or not code_follows):
+        return lead_tone(sentence.replace("\n", " "))
+    return None
 
 
 def lead_tone(lead: str) -> Tone | None:
