@@ -1,6 +1,7 @@
 """How long the forms and the site take on a large table: python benchmarks/publishing.py [BUGS]
 
 The cells are made up, 60 versions for each bug, since only their number matters here.
+In Chromium, the time is that of the page's process, up to the frame that shows the result.
 """
 
 import shutil
@@ -19,14 +20,12 @@ from bugmatrix.report.site.pages import write_site
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from report.tables import many_versions, results, staircase
 
-# Each action is timed up to the frame that shows it.
-TIMED = """async ([selector, value]) => {
-    const start = performance.now(), control = document.querySelector(selector);
+ACT = """async ([selector, value]) => {
+    const control = document.querySelector(selector);
     if (value === null) control.click();
     else Object.assign(control, {value}).dispatchEvent(new Event("input", {bubbles: true}));
-    await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
-    return performance.now() - start;
 }"""
+DRAWN = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 ACTIONS = {
     "search": ["[name=q]", "number_01"],
     "clear the search": ["[name=q]", ""],
@@ -35,10 +34,12 @@ ACTIONS = {
 }
 
 
-def cpu(name: str, work: Callable[[], object]) -> None:
-    start = time.process_time()
+def cpu(
+    name: str, work: Callable[[], object], clock: Callable[[], float] = time.process_time
+) -> None:
+    start = clock()
     work()
-    print(f"{name:20} {time.process_time() - start:6.2f} s of CPU")
+    print(f"{name:20} {clock() - start:6.2f} s of CPU")
 
 
 def main(bugs: int) -> None:
@@ -52,11 +53,18 @@ def main(bugs: int) -> None:
         print(f"{'index.html':20} {index.stat().st_size / 1e6:6.2f} MB")
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.goto(index.as_uri())
-        loaded = page.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart")
-        print(f"{'load':20} {loaded:6.0f} ms")
+        page.goto((index.parent / "schema.json").as_uri())  # so that one process does all
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def busy() -> float:
+            page.evaluate(DRAWN)
+            metrics = session.send("Performance.getMetrics")["metrics"]
+            return next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
+
+        cpu("load", partial(page.goto, index.as_uri(), timeout=0), busy)
         for name, action in ACTIONS.items():
-            print(f"{name:20} {page.evaluate(TIMED, action):6.0f} ms")
+            cpu(name, partial(page.evaluate, ACT, action), busy)
 
 
 if __name__ == "__main__":
