@@ -165,7 +165,7 @@ def main() -> int:
     parser.add_argument(
         "--real", action="append", default=[], metavar="NAME", help="run it for real"
     )
-    parser.add_argument("--searches", type=int, default=1000, help="for the bug in 30%% of runs")
+    parser.add_argument("--searches", type=int, default=300, help="for the bug in 30%% of runs")
     args, more = parser.parse_known_args()
     truth = json.loads((ROOT / "benchmarks/truth.json").read_text())
     if args.real:

@@ -85,7 +85,7 @@ def _examined(
     def builds(wanted: Wanted) -> Build | None:
         try:
             found = around.catalog.builds([wanted]) if around.catalog else []
-        except InputError:
+        except (InputError, HostError):  # such as a variant that only the other side has
             return None
         return found[0] if found else None
 

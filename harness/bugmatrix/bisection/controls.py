@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from bugmatrix.bisection.answer import Cause
+from bugmatrix.catalog.releases import PYTHONS
 from bugmatrix.model import Build, Cell, Wanted
 
 PYTHON, CUDA = "Python", "CUDA"
@@ -25,7 +26,7 @@ class Bench(Struct, frozen=True):
 
 class _Setting(Struct, frozen=True):
     python: str
-    variant: str
+    variant: str | None  # None: each side keeps its own
     pins: dict[str, str]
 
 
@@ -60,7 +61,7 @@ def find_cause(before: Cell, after: Cell, bench: Bench) -> Cause:
     def move(cell: Cell, setting: _Setting) -> Cell | None:
         own = _setting(cell)
         same_pins = setting.pins.items() <= own.pins.items()
-        if same_pins and (setting.python, setting.variant) == (own.python, own.variant):
+        if same_pins and setting.python == own.python and setting.variant in (own.variant, None):
             return cell
         build = bench.builds(_wanted(cell.record.build, setting))
         if build is None or build.unusable:
@@ -105,23 +106,24 @@ def _settings(before: Cell, after: Cell, bench: Bench) -> Iterator[_Setting]:
     if any(build.interpreter for build in builds):
         return
 
-    def shared(python: str, variant: str) -> bool:
+    def shared(python: str, variant: str | None) -> bool:
         bare = _Setting(python, variant, {})
         found = (bench.builds(_wanted(build, bare)) for build in builds)
         return all(build and not build.unusable for build in found)
 
-    variants = list(dict.fromkeys((old.variant, new.variant)))
-    pythons = dict.fromkeys((old.python, new.python, *(f"3.{minor}" for minor in range(6, 16))))
-    fitting = ((p, v) for p in pythons for v in variants if shared(p, v))
-    python, variant = next(fitting, (None, None))
+    variants = dict.fromkeys((old.variant, new.variant, None))
+    pythons = dict.fromkeys((old.python, new.python, *PYTHONS))
+    fitting = next(((p, v) for v in variants for p in pythons if shared(p, v)), None)
+    if fitting is None:
+        return
+    python, variant = fitting
     # A newer release may refuse some older package, and the other way round.
     numpy = {name: version for name, version in old.pins.items() if name == "numpy"}
     nearest = (new, old) if python == new.python != old.python else (old, new)
-    tried: list[_Setting] = []
-    for pins in (nearest[0].pins, nearest[1].pins, numpy, {}) if python and variant else ():
-        if (setting := _Setting(python or "", variant or "", pins)) not in tried:
-            tried.append(setting)
-            yield setting
+    choices = [nearest[0].pins, nearest[1].pins, numpy, {}]
+    for place, pins in enumerate(choices):
+        if pins not in choices[:place]:
+            yield _Setting(python, variant, pins)
 
 
 def _one_at_a_time(cell: Cell, other: Cell, names: list[str]) -> Iterator[tuple[str, _Setting]]:
@@ -140,6 +142,6 @@ def _wanted(build: Build, setting: _Setting) -> Wanted:
     pins = tuple(f"{name}=={version}" for name, version in sorted(setting.pins.items()))
     if build.channel == "custom" and build.wheel:
         return Wanted(wheel=build.wheel.url, python=setting.python, packages=pins)
-    variant = build.variant if setting.variant == "wheel" else setting.variant
+    variant = build.variant if setting.variant in ("wheel", None) else setting.variant
     spec = "rc" if build.channel == "rc" else build.version
     return Wanted(spec=spec, variant=variant, python=setting.python, packages=pins)

@@ -57,8 +57,9 @@ class Planner(Struct, frozen=True):
     def upcoming(self, index: int) -> list[int]:
         """Builds to download while `index` runs. By default, only those that will be needed."""
         marks, sought, hints = self.reading.marks, self.reading.sought, self.question.hints
-        if index in marks:
-            return []
+        if index in marks:  # a repeat, which seldom overturns a steady failure
+            steady = self.reading.failing and not self.reading.rate
+            return self._probes(marks, sought)[:1] if steady else []
         seen = {mark for mark in marks.values() if mark is not None}
         clean, faulty = min(seen - sought, default=OK), min(sought, default="bug")
         if_clean = self._probes(marks | {index: clean}, sought)

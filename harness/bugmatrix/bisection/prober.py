@@ -1,7 +1,6 @@
 """Probes that really run, through the runner. Every run is stored, so a search can resume."""
 
 from msgspec.structs import replace
-from packaging.specifiers import SpecifierSet
 
 from bugmatrix.execution import Runner
 from bugmatrix.model import EVIDENCE, Build, Cell, Repro
@@ -12,20 +11,9 @@ class RunnerProber:
     def __init__(self, runner: Runner, repro: Repro, *, rerun: bool, fresh: bool) -> None:
         self._runner, self._repro, self._rerun, self._fresh = runner, repro, rerun, fresh
         self._cells: dict[str, Cell] = {}
-        self._records = {record.build.label: record for record in runner.shelf.records(repro)}
 
     def known(self, build: Build) -> bool:
-        allowed = SpecifierSet(self._repro.header.torch or "", prereleases=True)
-        if build.unusable or (build.subject == "torch" and build.version not in allowed):
-            return True
-        record = self._records.get(build.label)
-        return (
-            not self._rerun
-            and record is not None
-            and bool(record.observations)
-            and (record.digest, record.build) == (self._repro.digest, build)
-            and record.setup.runtime == self._runner.runtime.name
-        )
+        return not self._rerun and self._runner.recorded(self._repro, build, fresh=self._fresh)
 
     def installed(self, build: Build) -> bool:
         return not build.unusable and self._runner.installed(self._repro, build)

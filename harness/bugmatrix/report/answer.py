@@ -58,6 +58,8 @@ def _range(answer: Answer, affected: Affected) -> str:
     start = f"broken {_place(came)}" if came else f"broken in {name(affected.first)} or earlier"
     if went:
         return f"{start}, fixed {_place(went)}"
+    if affected.first == affected.last:
+        return f"{start}, and no later build is known to pass"
     newest = affected.last == answer.entries[-1].build
     return f"{start}, {'still broken in' if newest else 'last seen in'} {name(affected.last)}"
 
@@ -119,7 +121,7 @@ def _cause(cause: Cause, subject: str) -> Iterator[str]:
     elif held:
         yield f"It stays with the same {', '.join(held[:5])}{' and more' if held[5:] else ''}."
     if cause.unheld and cause.blame != "environment":
-        yield f"These could not be held equal, and may be the cause: {listed(cause.unheld)}."
+        yield f"Not ruled out, since they cannot be held equal: {listed(cause.unheld)}."
 
 
 def environment(answer: Answer) -> str | None:
