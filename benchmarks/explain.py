@@ -27,7 +27,10 @@ HERE = Path(__file__).parent
 TRUTH = json.loads((HERE / "truth.json").read_text())
 # Model-labelled, from each bug's cause and torch's source: the definitions that are at fault.
 CULPRITS = json.loads((HERE / "culprits.json").read_text())
-PROBES = {}
+PROBES = {  # (ok, bug)
+    "share_memory_cuda_model_probe": ("1.12.1", "1.12.0"),
+    "cuda_queue_frees_references_probe": ("1.13.0", "1.12.1"),
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def cases() -> list[Case]:
     """Oldest first, so that each environment is installed once."""
     found = [Case(name, "probe", *pair) for name, pair in PROBES.items()]
     for name, bug in TRUTH.items():
-        if name not in PROBES and (pair := boundary(bug["versions"])):
+        if pair := boundary(bug["versions"]):
             found.append(Case(name, bug["layer"], *pair))
     return sorted(found, key=lambda case: sorted(map(Version, (case.ok, case.bug))))
 

@@ -136,7 +136,9 @@ def test_comments_docstrings_annotations_and_renames_are_no_change(tmp_path):
 
 
 def test_a_stub_for_a_native_method_is_never_carried(tmp_path):
-    stub = "class A(dict):\n    def keys(self): ...\n    def get(self):\n        return self.keys()\n"
+    stub = (
+        "class A(dict):\n    def keys(self): ...\n    def get(self):\n        return self.keys()\n"
+    )
     plain = "class A(dict):\n    def get(self):\n        return 0\n"
     comparison = compared(tmp_path, {"m.py": stub}, {"m.py": plain})
     change = comparison.changes([])[0]

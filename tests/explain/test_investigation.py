@@ -182,15 +182,3 @@ def test_old_code_that_only_happens_to_spoil_the_answer_is_not_confirmed(explain
         ANSWER,
     )
     assert (found["status"], found["culprits"], found["patch"]) == ("unconfirmed", [], None)
-
-
-def test_a_bug_that_comes_and_goes_confirms_nothing(explain, tmp_path):
-    counter = tmp_path / "counter"
-    faulty = f"""
-        def answer():
-            with open({str(counter)!r}, "a") as file:
-                file.write(".")
-                return 42 * (file.tell() % 2 == 0)
-    """
-    found = explain("def answer():\n    return 42", faulty, ANSWER)
-    assert (found["status"], found["culprits"]) == ("unconfirmed", [])

@@ -52,7 +52,9 @@ def test_the_diff_and_the_module_both_work_and_no_environment_changes(explain, c
     assert python(f"import torch\n{SCRIPT}", copy.parent).stderr == ""
 
     assert python(f"import fix_case, torch\n{SCRIPT}", faulty, fixes).stderr == ""
-    late = "from torch import measure\nheld = [measure]\nimport fix_case\nprint(measure(), held[0]())"
+    late = (
+        "from torch import measure\nheld = [measure]\nimport fix_case\nprint(measure(), held[0]())"
+    )
     assert python(late, faulty, fixes).stdout == "2 2\n"
 
     for code in ("import fix_case", "import torch, fix_case"):

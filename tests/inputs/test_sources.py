@@ -128,6 +128,7 @@ def test_a_picked_block_is_part_of_the_name_and_the_origin():
         ("a.py", "import torch\ndef check(x):\n    assert x\n", "calls nothing"),
         ("a.py", "#" * (MAX_SCRIPT + 1), "more than 4 MiB"),
         ("a.md", "a b\n" * (MAX_REPORT // 4 + 1), "more than 1 MiB"),
+        ("a.md", "a b\n" * 20_001, "more than 20000 lines"),
         ("a.md", "```\nprint(1)\n```\n" * 101, "over 100 pieces"),
     ],
     ids=lambda value: str(value)[:20],

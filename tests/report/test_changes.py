@@ -70,6 +70,7 @@ def test_a_run_that_lost_its_gpu_fixed_nothing():
         ("2.0.0 2.1.0.dev1 2.1.0.dev2", "ok bug -", "ok bug bug", False),
         ("1.0.0 1.5.0 2.0.0", "ok - ok", "ok bug ok", False),
         ("2.0.0+cpu 2.0.0+cu118 2.1.0+cpu", "bug ok -", "bug ok bug", False),
+        ("1.0.0+cpu 2.0.0+cpu 2.0.0+cu118", "ok bug -", "ok bug bug", False),
         ("2.0.0 mine", "ok -", "ok bug", False),
     ],
 )

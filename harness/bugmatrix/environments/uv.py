@@ -20,6 +20,16 @@ _PASSING = re.compile(
 )
 
 
+_FINDING = threading.Lock()
+
+
+def _binary() -> str:
+    import uv
+
+    with _FINDING:  # it asks sysconfig, whose first use is not safe among threads
+        return uv.find_uv_bin()
+
+
 def run_uv(
     *arguments: str | Path,
     cache: Path,
@@ -28,8 +38,6 @@ def run_uv(
     cancelled: threading.Event | None = None,
 ) -> str:
     """Gives uv's output. The index goes in a variable, so that `ps` does not show its password."""
-    import uv
-
     kept = ("UV_HTTP_", "UV_PYTHON_INSTALL_MIRROR")
     env = {
         name: value
@@ -37,7 +45,7 @@ def run_uv(
         if name.startswith(kept) or not name.startswith(("UV_", "PYTHON", "VIRTUAL_ENV", "CONDA_"))
     }
     env |= {"UV_DEFAULT_INDEX": index, "UV_CACHE_DIR": str(cache), "UV_SYSTEM_CERTS": "1"}
-    command = [uv.find_uv_bin(), "--no-config", "--quiet", "--color=never", *arguments]
+    command = [_binary(), "--no-config", "--quiet", "--color=never", *arguments]
     done = run_tool(command, stdin, cancelled, env)
     if done.returncode == 0:
         return done.stdout

@@ -83,6 +83,8 @@ class Comparison:
     ) -> Iterator[tuple[Definition, Change]]:
         mentioned = self.script.words.union(*(references_of(d).words for d in pairing.origin.ran))
         for definition in dict.fromkeys(definitions):
+            if definition.short in ("__doc__", "__all__"):
+                continue
             twin = pairing.twin(definition)
             if twin is None and definition.imported:
                 module = pairing.other.sources.module(definition.file)

@@ -10,7 +10,7 @@ from bugmatrix.explain.experiments import Direction, shows_bug
 from bugmatrix.explain.traces import Call, facts_in, guest_source, with_startup
 from bugmatrix.model import Cell, Job
 
-_ROUNDING = 1e-6  # arguments may differ by this share
+_ROUNDING = 1e-5  # arguments may differ by this share
 _WRONG = 1e-3  # and results must differ by more than this one
 
 

@@ -23,10 +23,13 @@ class _Line:
     words: tuple[str, ...]
 
 
+_Lines = tuple[_Line, ...]
+
+
 @dataclass(frozen=True)
 class _Stretch:
-    ok: tuple[_Line, ...]
-    bug: tuple[_Line, ...]
+    ok: _Lines
+    bug: _Lines
     hunk: int | None  # None where the two agree
 
 
@@ -74,13 +77,12 @@ def _is_one_function(definition: Definition) -> bool:
     return definition.kind == "function" and len(definition.pieces) == 1
 
 
-def _split(
-    ok: tuple[_Line, ...], bug: tuple[_Line, ...]
-) -> Iterator[tuple[tuple[_Line, ...], tuple[_Line, ...]]]:
+def _split(ok: _Lines, bug: _Lines) -> Iterator[tuple[_Lines, _Lines]]:
     """One hunk for each statement, or for each pair of which one replaces the other."""
     old, new = _statements(ok), _statements(bug)
     if len(old) == len(new):
-        yield from zip(old, new, strict=True)
+        for pair in zip(old, new, strict=True):
+            yield from _opened(*pair)
         return
     for statement in old:
         partner = next((n for n, other in enumerate(new) if _replaces(statement, other)), None)
@@ -88,18 +90,28 @@ def _split(
             yield statement, ()
         else:
             yield from (((), skipped) for skipped in new[:partner])
-            yield statement, new[partner]
+            yield from _opened(statement, new[partner])
             new = new[partner + 1 :]
     yield from (((), left) for left in new)
 
 
-def _replaces(first: tuple[_Line, ...], second: tuple[_Line, ...]) -> bool:
+def _opened(ok: _Lines, bug: _Lines) -> Iterator[tuple[_Lines, _Lines]]:
+    """Two blocks of one kind differ in their first lines, and apart from that in their bodies."""
+    a, b = ok[0], bug[0]
+    if (a.indent, a.words[0], a.words[-1]) == (b.indent, b.words[0], b.words[-1]):
+        yield ok[:1], bug[:1]
+        yield from _split(ok[1:], bug[1:])
+    else:
+        yield ok, bug
+
+
+def _replaces(first: _Lines, second: _Lines) -> bool:
     a, b = first[0], second[0]
     return a.indent == b.indent and SequenceMatcher(None, a.words, b.words).ratio() > 0.6
 
 
-def _statements(lines: tuple[_Line, ...]) -> list[tuple[_Line, ...]]:
-    groups: list[tuple[_Line, ...]] = []
+def _statements(lines: _Lines) -> list[_Lines]:
+    groups: list[_Lines] = []
     for line in lines:
         if groups and (line.indent > groups[-1][0].indent or line.words[0] in _CONTINUATIONS):
             groups[-1] += (line,)

@@ -59,7 +59,7 @@ def search_hunks(direction: Direction, among: Sequence[Change], budget: int) -> 
 
 def search_inside(cure: Direction, spoil: Direction, changes: list[Change], budget: int) -> Flips:
     """For when no set of whole functions flips: the likeliest that cannot run are taken apart."""
-    for change in changes[:_MOST_SPLIT]:
+    for change in [c for c in changes if not cure.cleared(c)][:_MOST_SPLIT]:
         if cure.outcome([change]) is Outcome.OTHER and (
             curing := search_hunks(cure, [change], budget)
         ):

@@ -111,22 +111,22 @@ def _fix_module(
         donor=ok.version,
         when="before or after" if late else "before",
     )
-    overlay = guest_source("overlay.py").split('"""\n', 1)[1].split("# An experiment starts")[0]
-    imports, _, rest = guest_source("fix.py").split('"""\n', 1)[1].partition("TYPE_CHECKING")
-    overlay_imports, _, overlay_rest = overlay.partition("TYPE_CHECKING")
-    return "".join(
-        [
-            docstring,
-            "\n".join(
-                sorted({*imports.split("\n"), *overlay_imports.split("\n")} - {"import json"})
-            ),
-            "\n\nTYPE_CHECKING" + overlay_rest,
-            rest.split("below this line.\n")[1].lstrip("\n"),
-            f"\n\nHASHES = {pformat(hashes, width=100)}\n",
-            f"EDITS = {pformat(payload(edits), width=160)}\n",
-            f"apply({sources.package!r}, {bug.subject!r}, {bug.version!r}, HASHES, EDITS, {late})\n",
-        ]
+    call = f"{sources.package!r}, {bug.subject!r}, {bug.version!r}, HASHES, EDITS, late={late}"
+    return (
+        f"{docstring}{_machinery()}\n\n"
+        f"HASHES = {pformat(hashes, width=100)}\n"
+        f"EDITS = {pformat(payload(edits), width=160)}\n"
+        f"apply({call})\n"
     )
+
+
+def _machinery() -> str:
+    """The overlay that the experiments ran on and the checks of a fix, as one text."""
+    overlay, fix = guest_source("overlay.py"), guest_source("fix.py")
+    imports = {*re.findall(r"^import .+\n", overlay + fix, re.MULTILINE)} - {"import json\n"}
+    first = overlay[overlay.index("TYPE_CHECKING") : overlay.index("# An experiment starts")]
+    second = fix.partition("below this line.\n")[2].lstrip()
+    return "".join(["\n", *sorted(imports), "\n", first, second])
 
 
 def _importing_first(source: str, name: str) -> str:

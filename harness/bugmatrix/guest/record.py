@@ -3,6 +3,7 @@
 import functools
 import importlib
 import json
+import math
 import os
 import sys
 
@@ -41,9 +42,10 @@ def summary(value: "Any") -> "List[Any]":
         numbers = list(elements(value.tolist()))
         finite = [number if number - number == 0 else 0.0 for number in numbers]
         odd = sum(number - number != 0 for number in numbers)
-        # Weighted by position, so that the same values in another order differ.
-        total = sum(number * (1 + index * 0.618 % 1) for index, number in enumerate(finite))
-        return ["{} {}".format(list(value.shape), odd), [total, sum(map(abs, finite))]]
+        # With weights of either sign, the sum moves by about the length of any error.
+        total = sum(number * math.cos(index * index) for index, number in enumerate(finite))
+        length = math.sqrt(sum(number * number for number in finite))
+        return ["{} {}".format(list(value.shape), odd), [total, length], [length, length]]
     if isinstance(value, (list, tuple)):
         return [part for item in value for part in summary(item)]
     if isinstance(value, float) and value - value == 0:

@@ -30,6 +30,7 @@ run_by_script: "Dict[int, object]" = {}
 run_by_import: "Dict[int, object]" = {}
 native_names: "Dict[Tuple[Any, Any], Optional[str]]" = {}
 native_seen: "Set[Tuple[str, str, str, int]]" = set()
+slots: "Dict[Tuple[int, int], int]" = {}
 
 
 def create(name: str) -> int:
@@ -83,30 +84,37 @@ def native_name(function: "Any") -> "Optional[str]":
     return None
 
 
+def in_flight(fact: object) -> None:
+    """Each thread has a file that holds the native call that it is in."""
+    thread = os.getpid(), threading.get_ident()
+    try:
+        if thread not in slots:
+            slots[thread] = create("call-{}-{}".format(*thread))
+        os.pwrite(slots[thread], json.dumps(fact).encode().ljust(SLOT), 0)
+    except OSError:
+        pass
+
+
+def is_library(frame: "FrameType") -> bool:
+    """For a frame that runs a module's own statements. The script's modules are no libraries."""
+    name, path = frame.f_globals.get("__name__"), frame.f_code.co_filename
+    if name == PACKAGE:
+        note("root", path[: len(path) - len(subject_file(path) or "")])
+    imported = frame.f_globals.get("__spec__") and name not in ("__main__", "__mp_main__")
+    return bool(imported) and not path.startswith((HERE, "<"))
+
+
 def make_profiler() -> "Callable[[FrameType, str, Any], None]":
     """One for each thread."""
-    importing = 0  # the id of the outermost frame that runs a library module's own statements
-    slot = pid = -1
-
-    def in_flight(fact: object) -> None:
-        nonlocal slot, pid
-        try:
-            if pid != os.getpid():
-                pid = os.getpid()
-                slot = create("call-{}-{}".format(pid, threading.get_ident()))
-            os.pwrite(slot, json.dumps(fact).encode().ljust(SLOT), 0)
-        except OSError:
-            pass
+    importing = 0  # the id of the outermost frame that imports a library
 
     def profile(frame: "FrameType", event: str, argument: "Any") -> None:
         nonlocal importing
         if event == "call":
             code = frame.f_code
-            if code.co_name == "<module>" and frame.f_globals.get("__name__") == PACKAGE:
-                note("root", code.co_filename[: -len(subject_file(code.co_filename) or "") or None])
-            if code.co_name == "<module>" and not importing:
-                if not code.co_filename.startswith((HERE, "<")) and "__spec__" in frame.f_globals:
-                    importing = id(frame) if frame.f_globals["__spec__"] else 0
+            if code.co_name == "<module>":
+                if is_library(frame) and not importing:
+                    importing = id(frame)
                 return
             seen = run_by_import if importing else run_by_script
             if id(code) not in seen:

@@ -116,6 +116,11 @@ def _baseline(row: Row, column: Column, known: Sequence[Column]) -> Column | Non
         for other in known
     ):
         return own  # An old build that was measured late changes nothing for anybody.
+    if any(
+        (other.channel, other.version) == (column.channel, column.version)
+        for other in row.where(*EVIDENCE)
+    ):
+        return own  # Nor does another variant of a version that was measured.
     channels = _BASELINES.get(column.channel, {"release", "rc", "nightly"})
     earlier = [
         other

@@ -5,12 +5,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bugmatrix.errors import HostError
-
-if TYPE_CHECKING:
-    pass
 
 LABEL = "org.bugmatrix"
 

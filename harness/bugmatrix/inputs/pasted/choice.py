@@ -198,7 +198,7 @@ def _no_code(parts: Sequence[Part]) -> str:
             "it holds no code, but runs the tests of some project. In a checkout of that, use "
             "`bugmatrix run --with . -- pytest ...`."
         )
-    if re.search(r"(?m)^\s*#include\b", text):
+    if re.search(r"(?m)^[ \t]*#include\b", text):
         return "it holds no Python code, and bugmatrix does not build C++."
     if script := re.search(
         r"\b(?:python3?|torchrun) +(?:\S+ +){0,6}?(?!collect_env)([\w./-]+\.py)", text

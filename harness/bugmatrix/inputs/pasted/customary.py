@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterable
 
+from bugmatrix.inputs.code import nodes
 from bugmatrix.inputs.pasted.names import read_names
-from bugmatrix.inputs.pasted.syntax import insert_at_top, parse
+from bugmatrix.inputs.pasted.syntax import insert_at_top
 
 # Only names that are seldom variables: a lacking `random` is the module, a lacking `data` is not.
 _MODULES = """
@@ -57,13 +58,18 @@ _PLAIN = {
 
 def customary(code: str) -> dict[str, str]:
     """For each name that the code lacks and custom supplies, the statement that does."""
-    lacking = set(read_names(code).undefined)
-    tree = parse(code) if lacking & (_DOTTED.keys() | _PLAIN.keys()) else None
-    if tree is None:
+    every = nodes(code)
+    used = [node for node in every if isinstance(node, ast.Name)]
+    imported = {
+        node.asname or node.name.partition(".")[0] for node in every if isinstance(node, ast.alias)
+    }
+    # Most scripts end here, which spares a folder of them the slow look at scopes.
+    if not ({node.id for node in used} - imported) & (_DOTTED.keys() | _PLAIN.keys()):
         return {}
-    owners = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+    lacking = read_names(code).undefined
+    owners = {node.value for node in every if isinstance(node, ast.Attribute)}
     # `F(x)` or `dist + 1` is somebody's variable, not the module.
-    variables = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and id(n) not in owners}
+    variables = {node.id for node in used if node not in owners}
     known = {name: line for name, line in _DOTTED.items() if name not in variables} | _PLAIN
     return {name: line for name, line in known.items() if name in lacking}
 

@@ -20,8 +20,10 @@ from bugmatrix.inputs.pasted.sessions import SURVIVES, echoed
 from bugmatrix.inputs.pasted.settings import downloads, read_settings
 from bugmatrix.model import Expect, Header
 
+_HANGS = re.compile(r"(?i)(?<!not )(?<!n't )\b(?:hangs?|hanging|deadlocks?|freezes|never ends)\b")
+_CHECKS = re.compile(r"(?m)^[ \t]*assert |\bassert_\w+\(")
 _PRINTS = re.compile(r"\b(?:print|assert\w*|raise)\b")
-_SHOWS_VALUE = re.compile(r"(?m)^\s*(?:Out\[\d+\]: )?[(\[]*(?:tensor\(|torch\.Size|True$|False$)")
+_SHOWS_VALUE = re.compile(r"(?m)^ *(?:Out\[\d+\]: )?[(\[]*(?:tensor\(|torch\.Size|True$|False$)")
 
 
 class Document(Struct, frozen=True):
@@ -44,7 +46,10 @@ def extract(
     prose = "\n".join(
         [document.title or "", *(part.text for part in parts if part.kind == "prose")]
     )
+    title = document.title or _title(parts)
     expect = _expect(choice, prose)
+    if _HANGS.search(prose if expect else title or "") and (expect or not _CHECKS.search(code)):
+        expect = replace(expect or Expect(), hang=True)
     notes += ["expects the failure that the report shows"] * bool(expect and not own.expect)
     if function := entry_point(code):
         code += f'\n\n\nif __name__ == "__main__":\n    {function}()'
@@ -59,7 +64,7 @@ def extract(
     local = [*local, *(name.removesuffix(".py") for name in choice.modules)]
     inferred = replace(
         settings.header,
-        title=document.title or _title(parts),
+        title=title,
         issue=document.issue,
         expect=expect,
         network=bool(fetches),
@@ -95,7 +100,7 @@ def _expect(choice: Choice, prose: str) -> Expect | None:
     if expect.exceptions and _swallows(choice.code) and "Traceback" not in "".join(choice.logs):
         return None
     # The log may be of the program that the repro was cut from, while the repro checks for itself.
-    checks = not choice.followed and re.search(r"(?m)^\s*assert |\bassert_\w+\(", choice.code)
+    checks = not choice.followed and _CHECKS.search(choice.code)
     if checks and not any(pattern.startswith("AssertionError") for pattern in expect.exceptions):
         return replace(expect, exceptions=(*expect.exceptions, r"AssertionError\b"))
     return expect

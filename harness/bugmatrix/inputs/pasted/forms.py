@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from bugmatrix.errors import InputError
+from bugmatrix.inputs.code import imported_modules
 from bugmatrix.inputs.header import parse_header, split_header
 from bugmatrix.inputs.pasted.assembly import Draft, completed
 from bugmatrix.inputs.pasted.fragments import gap, idle
-from bugmatrix.inputs.pasted.names import read_names
 from bugmatrix.inputs.pasted.syntax import parse, repaired, visible
 from bugmatrix.system.text import printable
 
@@ -106,7 +106,7 @@ def _text_draft(
     if tree and not tree.body and not has_header:
         raise InputError(f"{where}: it holds no code.")
     # In a file that was written as a script, an undefined name is a fault for its cell to show.
-    written = is_python and bool(read_names(code).imports)
+    written = is_python and bool(imported_modules(code))
     if not has_header and (problem := idle(code) or (None if written else gap(code))):
         raise InputError(f"{where}: {problem}")
     notes = ("mended the indentation, spaces or quotes of a paste",) * (code != text)

@@ -2,16 +2,15 @@
 
 import ast
 import functools
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
-from pyflakes import checker, messages
 
 from bugmatrix.inputs.pasted.syntax import parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _IMPORTS = ast.Import | ast.ImportFrom
-_OUTSIDE = (messages.ReturnOutsideFunction, messages.YieldOutsideFunction)
 
 
 class Names(Struct, frozen=True):
@@ -37,13 +36,16 @@ def read_names(code: str) -> Names:
 
 
 def _names(tree: ast.Module) -> Names:
+    from pyflakes import checker, messages
+
+    outside = (messages.ReturnOutsideFunction, messages.YieldOutsideFunction)
     found = checker.Checker(tree, builtins=("reveal_type",), withDoctest=False).messages
     undefined = [(m.message_args[0], m.lineno) for m in found if type(m) is messages.UndefinedName]
     reached = list(_reached(tree))
     certain = {(node.id, node.lineno) for node in reached if isinstance(node, ast.Name)}
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     gap = next(filter(None, map(_placeholder, reached)), None)
-    if any(isinstance(message, _OUTSIDE) for message in found):
+    if any(isinstance(message, outside) for message in found):
         gap = "it returns or yields outside a function"
     if relative := [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.level]:
         gap = f"`{ast.unparse(relative[0])[:60]}` needs the package that it was cut from"
@@ -116,13 +118,12 @@ def _reached(tree: ast.Module) -> Iterator[ast.AST]:
 
 def _placeholder(node: ast.AST) -> str | None:
     values = node.args if isinstance(node, ast.Call) else []
-    if isinstance(node, ast.Assign) or (isinstance(node, ast.keyword) and node.arg != "index"):
+    if isinstance(node, ast.Assign | ast.keyword):
         values = [node.value]
-    # Ellipsis is a real index, and a real argument of the calls that index.
-    called = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
-    target = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else ""
-    if any(word in called + target for word in ("item", "index", "idx", "append", "slice")):
+    if not any(isinstance(value, ast.Constant) and value.value is Ellipsis for value in values):
         return None
-    if any(isinstance(value, ast.Constant) and value.value is Ellipsis for value in values):
-        return f"`...` stands for something left out, in `{ast.unparse(node)[:60]}`"
-    return None
+    text = ast.unparse(node)
+    # Ellipsis is a real index, and a real argument of the calls that index.
+    if re.search("item|index|idx|append|slice", text):
+        return None
+    return f"`...` stands for something left out, in `{text[:60]}`"

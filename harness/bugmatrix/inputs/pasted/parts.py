@@ -18,7 +18,7 @@ from bugmatrix.inputs.pasted.tone import Tone, lead_tone, trailing_tone
 
 _SPAN = re.compile(r"(`{1,3})([^`\n]{1,2000})\1")
 _IMPORTS = re.compile(r"(?m)^(?:import [\w.]+|from [\w.]+ import)")
-_FOREIGN = re.compile(r"(?m)^\s*#include\b|^diff --git|^@@ .* @@|\b(?:at|torch|std|c10)::\w.*;$")
+_FOREIGN = re.compile(r"(?m)^[ \t]*#include\b|^diff --git|^@@ .* @@|\b(?:at|torch|std|c10)::\w.*;$")
 _FOREIGN_TAGS = frozenset({"c", "cpp", "c++", "cuda", "java", "diff", "patch", "cmake", "yaml"})
 _FILE = re.compile(r"[\w-]{1,80}\.py\b")
 _SETS = re.compile(r"(?:[A-Z][A-Z0-9_]*+=\S++ ?)+")
