@@ -1,0 +1,17 @@
+# /// script
+# [tool.bugmatrix]
+# title = "A resize_ that fails still changes the tensor's shape"
+# issue = "pytorch/pytorch#170298"
+# expect = 'AssertionError: the shape outgrew the storage'
+# tags = ["storage"]
+# ///
+"""Memory borrowed from NumPy cannot grow, so the tensor has to stay as it was."""
+
+import numpy as np
+import torch
+
+tensor = torch.from_numpy(np.zeros(2))
+try:
+    tensor.resize_(4, 4)
+except RuntimeError:
+    assert tuple(tensor.shape) == (2,), "the shape outgrew the storage"

@@ -1,0 +1,17 @@
+# /// script
+# [tool.bugmatrix]
+# title = "A lazy module cannot be deep-copied before its first call"
+# issue = "pytorch/pytorch#83168"
+# expect = 'TypeError: empty\(\) received an invalid combination of arguments'
+# tags = ["serialization", "nn"]
+# workaround = "Call the module once before copying it."
+# ///
+"""A copy of a lazy layer should find its own input size."""
+
+import copy
+
+import torch
+
+twin = copy.deepcopy(torch.nn.LazyLinear(2))
+twin(torch.ones(1, 5))
+assert tuple(twin.weight.shape) == (2, 5)
