@@ -1,0 +1,21 @@
+# /// script
+# [tool.bugmatrix]
+# title = "An Adam optimizer that was pickled whole cannot take a step on a GPU host"
+# issue = "pytorch/pytorch#81700"
+# expect = 'has no attribute ._warned_capturable_if_run_uncaptured'
+# gpus = 1
+# tags = ["optim", "cuda"]
+# reported = { "1.12.0" = "bug" }
+# ///
+"""An optimizer should go on working after a round trip through pickle."""
+
+import pickle
+
+import torch
+
+model = torch.nn.Linear(2, 1).cuda()
+model, optimizer = pickle.loads(pickle.dumps((model, torch.optim.Adam(model.parameters()))))
+before = model.bias.item()
+model(torch.ones(1, 2).cuda()).sum().backward()
+optimizer.step()
+assert model.bias.item() < before
