@@ -7,10 +7,9 @@
 # ///
 """Memory borrowed from NumPy cannot grow, so the tensor has to stay as it was."""
 
-import numpy as np
 import torch
 
-tensor = torch.from_numpy(np.zeros(2))
+tensor = torch.from_numpy(torch.zeros(2).numpy())
 try:
     tensor.resize_(4, 4)
 except RuntimeError:

@@ -7,9 +7,11 @@
 # ///
 """Each forked worker should get a NumPy seed of its own."""
 
-import numpy as np
 import torch
 from torch.utils.data import DataLoader
+
+# isort: split
+import numpy as np
 
 
 def noise(_samples):
