@@ -3,7 +3,6 @@
 # title = "torch.load with weights_only cannot read a Python float"
 # issue = "pytorch/pytorch#94670"
 # expect = 'Unsupported operand 71'
-# torch = ">=1.13"
 # tags = ["serialization"]
 # reported = { "1.13.1" = "bug" }
 # ///

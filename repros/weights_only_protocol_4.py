@@ -3,7 +3,6 @@
 # title = "torch.load with weights_only cannot read a file saved with pickle protocol 4"
 # issue = "pytorch/pytorch#118092"
 # expect = 'Unsupported operand 149'
-# torch = ">=1.13"
 # tags = ["serialization"]
 # workaround = "Save with the default pickle protocol."
 # ///

@@ -57,6 +57,9 @@ def test_a_method_that_torch_1_12_0_lacks_is_named_and_patched(real_bugmatrix):
     script = real_bugmatrix.write(
         "case.py",
         """
+        # /// script
+        # tool.bugmatrix.gpus = 0
+        # ///
         import torch
         class OnGpu(torch._UntypedStorage):
             device = torch.device("cuda:0")

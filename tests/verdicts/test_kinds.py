@@ -123,6 +123,8 @@ CASES = {
         "env = { A = 'é' }\nargs = ['-n', 3]", "ok", None,
     ),
     "torch": ("assert torch.add(1, 2) == 3", "", "ok", None),
+    "lost_kernel": ("raise RuntimeError('add not implemented for Half')", "", "bug", None),
+    "no_kernel_yet": ("raise RuntimeError('add not implemented for Half')", "expect = 'nan'", "skip", "not implement"),
     "naïve name": ("", "", "ok", None),
 }  # fmt: skip
 

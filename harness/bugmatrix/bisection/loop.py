@@ -1,5 +1,6 @@
 """Runs the planned steps through a prober, until there are none."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from bugmatrix.bisection.line import line_of
@@ -10,6 +11,11 @@ from bugmatrix.model import Build, Cell
 
 
 class Prober(Protocol):
+    width: int  # how many builds it can run at once
+
+    def begin(self, builds: Sequence[Build]) -> None:
+        """Make the first run on each of these, side by side."""
+
     def run(self, build: Build, runs: int) -> Cell:
         """The build's cell, with at least this many runs if it can run at all."""
 
@@ -42,8 +48,13 @@ class Search:
         self._look_at_cache()
         while step := (planner := self._planner()).step():
             new = step.index not in self.cells
+            if new and self._prober.width > 1:
+                together = planner.alongside(step.index, self._prober.width)
+                self._prober.begin([builds[index] for index in together])
+                for index in together:
+                    self._take(index, options.repeat)
             # An install beside a timed script would be measured along with it.
-            if options.prefetch != "none" and not options.metric:
+            elif options.prefetch != "none" and not options.metric:
                 self._prefetch(step.index, planner.upcoming(step.index))
             self._take(step.index, step.runs)
             if new:

@@ -1,5 +1,6 @@
 """The next thing to run: a repeat that settles what was seen, or else a new build."""
 
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 
@@ -71,6 +72,25 @@ class Planner(Struct, frozen=True):
         if index in hints.good or not sought:
             return if_clean[:1]
         return [other for other in if_clean if other in if_faulty][:1]
+
+    def alongside(self, index: int, count: int) -> list[int]:
+        """`index`, and the builds that may be asked for soonest after it: `count` at most."""
+        marks, sought = self.reading.marks, self.reading.sought
+        seen = {mark for mark in marks.values() if mark is not None}
+        clean, faulty = min(seen - sought, default=OK), min(sought, default="bug")
+        chosen = dict.fromkeys([index])
+        futures = deque([(dict(marks), frozenset(sought))])
+        for _ in range(4 * count):
+            if not futures or len(chosen) >= count:
+                break
+            known, ends = futures.popleft()
+            probes = self._probes(known, ends)
+            chosen |= dict.fromkeys(probes)
+            for first in probes[:1]:
+                if ends or first in self.question.hints.bad:
+                    futures.append((known | {first: faulty}, ends | {faulty}))
+                futures.append((known | {first: clean}, ends))
+        return list(chosen)[:count]
 
     def _probes(self, marks: Mapping[int, str | None], sought: Collection[str]) -> list[int]:
         if self.hopeless():

@@ -1,5 +1,7 @@
 """Probes that really run, through the runner. Every run is stored, so a search can resume."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from bugmatrix.execution import Runner
@@ -11,6 +13,11 @@ class RunnerProber:
     def __init__(self, runner: Runner, repro: Repro, *, rerun: bool, fresh: bool) -> None:
         self._runner, self._repro, self._rerun, self._fresh = runner, repro, rerun, fresh
         self._cells: dict[str, Cell] = {}
+        self.width = runner.backend.width
+
+    def begin(self, builds: Sequence[Build]) -> None:
+        cells = self._runner.cells([self._repro], builds, rerun=self._rerun, fresh=self._fresh)
+        self._cells |= {cell.record.build.label: cell for cell in reversed(cells)}
 
     def known(self, build: Build) -> bool:
         return not self._rerun and self._runner.recorded(self._repro, build, fresh=self._fresh)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 from urllib.parse import unquote, urldefrag, urlsplit
@@ -87,7 +88,16 @@ def interpreter_build(wanted: Wanted, subject: str) -> Build:
         interpreter=path,
         fingerprint=digest(packages, _stamps(origin)),
         selector=("--interpreter", path),
+        local=_local_part(version, origin),
     )
+
+
+def _local_part(version: str, origin: str | None) -> str | None:
+    """Conda's and some vendors' metadata leave out what torch/version.py says."""
+    stated = Path(origin or "/").with_name("version.py") if origin else None
+    text = stated.read_text(errors="replace") if stated and stated.is_file() else ""
+    found = re.search(r"(?m)^__version__ = ['\"][^+'\"]*\+([^'\"]+)", text)
+    return Version(version).local or (found[1] if found else None)
 
 
 def _stamps(origin: str | None) -> list[tuple[str, int, int]]:

@@ -44,7 +44,8 @@ class Indexes:
     ) -> None:
         self.main_with_login = _as_url(main)
         self.main = http.take_login(self.main_with_login)
-        self.pytorch = http.take_login(_as_url(pytorch)) if pytorch else None
+        self.pytorch_with_login = _as_url(pytorch) if pytorch else None
+        self.pytorch = self.pytorch_with_login and http.take_login(self.pytorch_with_login)
         self._http, self._cache, self._progress = http, cache, progress
         self._pages: dict[str, list[Link]] = {}
         self._down: dict[str, HostError] = {}

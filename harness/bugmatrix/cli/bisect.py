@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     _add_search(parser)
     git_run.configure(parser)
+    options.add_ray(parser)
     options.add_shared(parser)
 
 
@@ -112,6 +113,11 @@ def _answer(
         compile_metric(args.metric)
     if args.metric and args.explain:
         raise InputError("--explain needs a script that fails, so it cannot follow --metric.")
+    if getattr(args, "ray", None) and (args.metric or args.explain):
+        option = (
+            "--metric compares runs on one host" if args.metric else "--explain works on this host"
+        )
+        raise InputError(f"{option}, so it cannot go with --ray.")
     builds, good, bad = searched_builds(args, workspace, loaded.repro)
     allow_builds([loaded], builds, args)
     chosen = Options(

@@ -108,7 +108,7 @@ def _indexes(workspace: Workspace) -> Iterator[Finding]:
 def _docker(workspace: Workspace, args: argparse.Namespace) -> Iterator[Finding]:
     needed, check = args.runtime == "docker", "Docker engine"
     try:
-        runtime = docker_runtime(workspace.environments, workspace.progress, args.base)
+        runtime = docker_runtime(workspace.choice, workspace.environments, workspace.progress)
         engine = runtime.engine
         yield Finding(check, True, f"version {engine.info['ServerVersion']}", needed=needed)
         check = "base image"

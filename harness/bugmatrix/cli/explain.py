@@ -61,6 +61,8 @@ def explain_pairs(
     pairs: Sequence[tuple[Build, Build]],
 ) -> list[Explanation]:
     """Explains each pair of a good and a faulty build, and saves it in `explanations_folder`."""
+    if args.registry:
+        raise InputError("explain reads torch's files on this host. Leave out --registry.")
     found = []
     for ok, bug in pairs:
         explanation = explain(
@@ -141,7 +143,7 @@ def _passing(
     unmeasured = [each for name, each in project.items() if name in others.keys() - measured]
     cells += workspace.runner.cells(unmeasured, [build])
     passing = {cell.record.repro for cell in cells if cell.verdict.kind == "ok"}
-    contained = workspace.runtime.name == "docker" and not build.interpreter
+    contained = workspace.contained and not build.interpreter
     return [others[name] for name in sorted(passing) if contained or not others[name].fetched]
 
 

@@ -4,14 +4,13 @@ import argparse
 import os
 import sys
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
-from bugmatrix.cli import options, run, stored
+from bugmatrix.cli import merge, options, run, stored
 from bugmatrix.cli.report import publish
 from bugmatrix.cli.workspace import open_workspace
 from bugmatrix.errors import BugmatrixError, HostError, InputError, describe
-from bugmatrix.model import Results
+from bugmatrix.model import Results, now
 from bugmatrix.report import checklist, data, markdown, nights
 from bugmatrix.report.changes import Difference, between_runs
 from bugmatrix.report.grid import lay_out
@@ -44,6 +43,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=3,
         help="older ones leave the table; default: %(default)s",
     )
+    add(
+        "--merge",
+        metavar="DIR",
+        type=Path,
+        nargs="+",
+        help="publish these shards' results, and run nothing",
+    )
     run.configure(parser)
 
 
@@ -59,7 +65,8 @@ def execute(args: argparse.Namespace) -> int:
     names = "the last run", "this run"
     difference = between_runs(lay_out(before), lay_out(Store(folder).load()), names)
     _record(folder, difference, failure)
-    results = _thin_out(Store(folder), measured, args.keep_nightlies)
+    spared = Results({}, ()) if args.merge else measured
+    results = _thin_out(Store(folder), spared, args.keep_nightlies)
     _summarise(args.summary, failure, checklist.render(difference, "markdown"), results)
     _show(args.format, measured, difference)
     if args.site:
@@ -92,6 +99,9 @@ def _last_run(args: argparse.Namespace) -> Results:
 
 
 def _measure(args: argparse.Namespace) -> tuple[Results, HostError | None]:
+    if args.merge:
+        results, merged = merge.join(args.merge, args.results)
+        return results, HostError(" ".join(merge.gaps(merged))) if merged.missing else None
     with open_workspace(args) as workspace:
         # Without its GPU the host would choose other wheels, and publish columns for those.
         workspace.require_gpu()
@@ -99,11 +109,10 @@ def _measure(args: argparse.Namespace) -> tuple[Results, HostError | None]:
 
 
 def _record(folder: Path, difference: Difference, failure: HostError | None) -> None:
-    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     if difference.changes:
-        nights.add_to_history(folder, difference, now)
+        nights.add_to_history(folder, difference, now())
     if not failure:
-        nights.stamp(folder, now)
+        nights.stamp(folder, now())
 
 
 def _thin_out(store: Store, measured: Results, nightlies: int) -> Results:

@@ -41,6 +41,10 @@ def add_overrides(parser: argparse.ArgumentParser) -> None:
     add("--env", metavar="NAME=VALUE", action="append", default=[], help="set a variable")
 
 
+def add_ray(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--ray", metavar="ADDRESS", help="run the cells on this Ray cluster")
+
+
 def add_shared(parser: argparse.ArgumentParser, formats: tuple[str, ...] = FORMATS) -> None:
     env = os.environ.get
     add = parser.add_argument_group("builds").add_argument
@@ -66,6 +70,7 @@ def add_shared(parser: argparse.ArgumentParser, formats: tuple[str, ...] = FORMA
     add("--runtime", choices=("auto", "docker", "local"), default=env("BUGMATRIX_RUNTIME", "auto"))
     add("--base", metavar="IMAGE", default=env("BUGMATRIX_BASE"), help="default: NVIDIA's")
     add("--self-contained", action="store_true", help="run on the images of `bugmatrix build`")
+    add("--registry", metavar="REGISTRY", help="pull those from where `build --push` put them")
     add("--require-gpu", action="store_true", help="exit 3 if the GPU is missing or dead")
     add(
         "--pass-env",

@@ -25,7 +25,7 @@ def load_repros(
     found = load(arguments, getattr(args, "command", None) or ())
     for loaded in found:
         show(loaded, differences(loaded.report, workspace.host) if loaded.report else ())
-    if any(loaded.repro.fetched for loaded in found) and workspace.runtime.name != "docker":
+    if any(loaded.repro.fetched for loaded in found) and not workspace.contained:
         _ask(found, args)
     return [replace(loaded, repro=override(loaded.repro, args)) for loaded in found]
 

@@ -4,13 +4,15 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from bugmatrix.cli import options
+from bugmatrix.cli import options, shard
 from bugmatrix.cli.repros import allow_builds, load_repros
+from bugmatrix.cli.selecting import scripts, tagged
 from bugmatrix.cli.stored import show
 from bugmatrix.cli.workspace import Workspace, open_workspace
-from bugmatrix.errors import InputError
+from bugmatrix.errors import InputError, did_you_mean
 from bugmatrix.execution import IncompleteError
-from bugmatrix.model import Repro, Results
+from bugmatrix.execution.reading import Axes
+from bugmatrix.model import Build, Repro, Results
 from bugmatrix.report.forms import FORMS
 from bugmatrix.report.summary import write_summary
 from bugmatrix.store import Store
@@ -23,11 +25,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "scripts",
         nargs="*",
         metavar="SCRIPT",
-        help="a script, folder, notebook, report or issue URL, or - for stdin; default: repros/",
+        help="a script, folder, notebook, report, issue URL, name in repros/, or - for stdin; "
+        "default: repros/",
     )
     add("--repeat", metavar="N", type=options.count, default=1, help="run each cell N times")
     add("--rerun", action="store_true", help="run unchanged cells too")
     add("--fresh", action="store_true", help="start a new Python for each cell")
+    add("--tag", action="append", default=[], help="only the repros with this tag, or any given")
+    add("--shard", metavar="I/N", type=shard.parse, help="only the Ith of N shares of the versions")
+    add(
+        "--saved-by",
+        metavar="BUILD",
+        action="append",
+        default=[],
+        help="for a repro with two steps: only read the file that this build has on record",
+    )
+    options.add_ray(parser)
     options.add_shared(parser, FORMS)
 
 
@@ -45,17 +58,27 @@ def measure(
     args: argparse.Namespace, workspace: Workspace
 ) -> tuple[Results, IncompleteError | None]:
     """The cells that were asked for, and the host's failure if it kept some from running."""
-    loaded = load_repros(_scripts(args), args, workspace)
+    loaded = tagged(load_repros(scripts(args), args, workspace), args.tag)
     repros = [each.repro for each in loaded]
     builds = workspace.builds(options.wanted_builds(args, default="latest"), repros)
     allow_builds(loaded, builds, args)
     if belongs_in_results(args, repros, workspace.results):
         workspace.shelf.target = workspace.shelf.target or Store(workspace.results)
+    axes = _axes(args, builds, repros, workspace)
+    part = None
+    if args.shard:
+        part = shard.Shard(args.shard, builds, repros, options.project_folder(args) / "results")
+        builds = part.builds
+        labels = ", ".join(build.label for build in builds) or "nothing to run"
+        workspace.progress.note(f"Shard {args.shard[0]}/{args.shard[1]}: {labels}.")
+        part.note(workspace.shelf.target, finished=False)
     failure = None
     try:
         cells = workspace.runner.cells(
-            repros, builds, repeat=args.repeat, rerun=args.rerun, fresh=args.fresh
+            repros, builds, repeat=args.repeat, rerun=args.rerun, fresh=args.fresh, axes=axes
         )
+        if part:
+            part.note(workspace.shelf.target, finished=True)
     except IncompleteError as incomplete:
         cells, failure = incomplete.cells, incomplete
     finally:
@@ -71,16 +94,16 @@ def measure(
     return Results({repro.name: repro for repro in repros}, tuple(cells)), failure
 
 
-def _scripts(args: argparse.Namespace) -> Sequence[str]:
-    if args.scripts or args.command:
-        return list(args.scripts)
-    folder = options.project_folder(args) / "repros"
-    if not folder.is_dir():
-        options.wanted_builds(args, default="latest")  # a mistake in the matrix comes first
-        raise InputError(
-            f"There is no folder {folder}. Name a script, or start with `bugmatrix init`."
-        )
-    return [str(folder)]
+def _axes(
+    args: argparse.Namespace, builds: Sequence[Build], repros: Sequence[Repro], workspace: Workspace
+) -> Axes:
+    if not args.saved_by:
+        return Axes.of(builds)
+    known = {r.build.label for repro in repros for r in workspace.shelf.records(repro) if r.wrote}
+    if unknown := [label for label in args.saved_by if label not in known]:
+        hint = did_you_mean(unknown[0], known)
+        raise InputError(f"--saved-by: no file of {unknown[0]} is on record.{hint}")
+    return Axes(frozenset(build.label for build in builds), frozenset(args.saved_by), write=False)
 
 
 def belongs_in_results(args: argparse.Namespace, repros: Sequence[Repro], results: Path) -> bool:

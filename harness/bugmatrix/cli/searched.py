@@ -21,6 +21,8 @@ def load_one(args: argparse.Namespace, workspace: Workspace) -> Loaded:
     loaded = load_repros([args.script] if args.script else [], args, workspace)
     if len(loaded) != 1:
         raise InputError(f"{args.script} makes {len(loaded)} repros. Bisect one at a time.")
+    if loaded[0].repro.header.writes:
+        raise InputError(f"{args.script} has two steps, so its answer is a grid. Use `run`.")
     return loaded[0]
 
 

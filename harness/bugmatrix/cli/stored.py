@@ -27,13 +27,13 @@ def add_options(
             action.help = argparse.SUPPRESS
 
 
-def load(folder: Path) -> Results:
+def load(folder: Path, grids: bool = True) -> Results:
     if not folder.is_dir():
         raise InputError(
             f"There is no results folder {folder}. `bugmatrix run` makes one, "
             "and --results DIR names another."
         )
-    return Store(folder).load()
+    return Store(folder).load(grids)
 
 
 def width() -> int | None:

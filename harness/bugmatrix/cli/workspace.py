@@ -2,9 +2,13 @@
 
 import argparse
 import functools
+import importlib.util
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from bugmatrix.catalog import PYPI, Catalog, Indexes, detect_host
 from bugmatrix.catalog.index import PYTORCH
@@ -13,16 +17,18 @@ from bugmatrix.cli.progress import progress_for_stderr
 from bugmatrix.environments import Environments
 from bugmatrix.environments.projects import as_requirement
 from bugmatrix.errors import HostError, InputError
-from bugmatrix.execution import Runner, Settings
+from bugmatrix.execution import Machine, Runner, Settings
 from bugmatrix.inputs.code import imported_modules
-from bugmatrix.model import Build, Repro, Wanted
-from bugmatrix.runtimes import Runtime, choose_runtime
+from bugmatrix.model import Build, Host, Repro, Wanted
+from bugmatrix.runtimes import Choice, Runtime, choose_runtime
 from bugmatrix.store import Shelf, Store
 from bugmatrix.system.cache import Cache
 from bugmatrix.system.http import Http
 from bugmatrix.system.progress import Progress
 
-_MEMORY_PER_JOB = 4 << 30
+if TYPE_CHECKING:
+    from bugmatrix.execution.cluster import Cluster
+
 _PIN_TORCH_THEMSELVES = ("torchvision", "torchaudio", "torchtext")
 
 
@@ -31,7 +37,7 @@ class Workspace:
 
     def __init__(self, args: argparse.Namespace, progress: Progress) -> None:
         self._args, self.progress = args, progress
-        self.cache, self.http, self.host = Cache(), Http(), detect_host()
+        self.cache, self.http, self._own_host = Cache(), Http(), detect_host()
         self.results = results_folder(args)
         store = Store(self.results)
         if args.results and store.foreign:
@@ -64,28 +70,52 @@ class Workspace:
         )
 
     @functools.cached_property
-    def runtime(self) -> Runtime:
+    def choice(self) -> Choice:
         args = self._args
         alone = args.interpreter and not args.versions and args.runtime == "auto"
         name = "local" if alone else args.runtime
-        return choose_runtime(
-            name, self.environments, self.progress, args.base, args.self_contained
-        )
+        return Choice(name, args.base, args.self_contained, args.registry)
+
+    @functools.cached_property
+    def runtime(self) -> Runtime:
+        return choose_runtime(self.choice, self.environments, self.progress)
+
+    @functools.cached_property
+    def cluster(self) -> "Cluster | None":
+        if not getattr(self._args, "ray", None):
+            return None
+        args, indexes = self._args, self.indexes
+        if importlib.util.find_spec("ray") is None:
+            raise InputError("--ray needs Ray: pip install 'bugmatrix[ray]'.")
+        from bugmatrix.execution.cluster import Cluster
+        from bugmatrix.execution.node import Outfit
+
+        logins = indexes.main_with_login, indexes.pytorch_with_login
+        outfit = Outfit(self.choice, *logins, args.disk_budget, args.memory, self.settings)
+        return Cluster(args.ray, outfit, self.progress)
+
+    @functools.cached_property
+    def host(self) -> Host:
+        """The one that builds must fit."""
+        return self.cluster.host if self.cluster else self._own_host
+
+    @property
+    def contained(self) -> bool:
+        return (self.cluster.runtime if self.cluster else self.runtime.name) == "docker"
 
     @functools.cached_property
     def settings(self) -> Settings:
-        args, host = self._args, self.host
+        args = self._args
         if unset := [name for name in args.pass_env if name not in os.environ]:
             raise InputError(f"--pass-env: the variable {unset[0].partition('=')[0]} is not set.")
-        jobs = args.jobs or max(1, min(host.cores, host.memory // (args.memory or _MEMORY_PER_JOB)))
         options = [*overrides(args), *(f"--pass-env={name}" for name in args.pass_env)]
         options += [f"--index={self.indexes.main}"] if args.index else []
-        if self.runtime.name == "docker":
+        if args.runtime != "local":
             options += [f"--base={args.base}"] * bool(args.base)
             options += ["--self-contained"] * args.self_contained
-        return Settings(
-            jobs=jobs,
-            memory=args.memory or max(int(host.memory * 0.8 / jobs), 1 << 30),
+            options += [f"--registry={args.registry}"] * bool(args.registry)
+        return replace(
+            Settings.sized(self._own_host, args.jobs, args.memory),
             require_gpu=args.require_gpu,
             secrets=tuple(args.pass_env),
             options=tuple(options),
@@ -93,9 +123,10 @@ class Workspace:
 
     @functools.cached_property
     def runner(self) -> Runner:
-        return Runner(
-            self.environments, self.runtime, self.shelf, self.host, self.settings, self.progress
+        backend = self.cluster or Machine(
+            self.environments, self.runtime, self.host, self.settings, self.progress
         )
+        return Runner(backend, self.shelf, self.cache, self.progress)
 
     def builds(self, wanted: Sequence[Wanted], repros: Sequence[Repro] = ()) -> list[Build]:
         """Where another subject varies and a repro uses torch, torch is held at one version."""
@@ -130,6 +161,8 @@ def open_workspace(
             yield workspace
     finally:
         if "runner" in vars(workspace):
-            workspace.runner.close()
+            workspace.runner.backend.close()
+        elif cluster := vars(workspace).get("cluster"):
+            cluster.close()
         workspace.http.close()
     workspace.require_gpu()  # last, so that the cells that need no GPU are still run and kept

@@ -26,7 +26,7 @@ class Compiler:
         """
         turn = self._turn(environment)
         turn.acquire()
-        if environment.lock is None or (environment.root / ".compiled").exists():
+        if not _writable(environment) or (environment.root / ".compiled").exists():
             turn.release()
             yield
             return
@@ -45,7 +45,7 @@ class Compiler:
             modules.clear()
 
     def compile(self, environment: Environment, modules: Iterable[str]) -> None:
-        if environment.lock and (names := list(modules)):
+        if _writable(environment) and (names := list(modules)):
             with self._turn(environment):
                 _compile(environment, names, self._cancelled)
 
@@ -56,6 +56,10 @@ class Compiler:
 
     def _turn(self, environment: Environment) -> threading.Lock:
         return self._turns.setdefault(environment.key, threading.Lock())
+
+
+def _writable(environment: Environment) -> bool:
+    return environment.lock is not None and environment.image is None
 
 
 def _compile(environment: Environment, modules: list[str], cancelled: threading.Event) -> None:

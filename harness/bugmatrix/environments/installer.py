@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -21,6 +22,7 @@ from bugmatrix.environments.pythons import ensure_python
 from bugmatrix.environments.recipe import Environment, Lock, Package, Recipe
 from bugmatrix.environments.trees import link_tree
 from bugmatrix.errors import BrokenError, HostError
+from bugmatrix.model import Build
 from bugmatrix.system.cache import Cache
 from bugmatrix.system.files import file_sha256, write_atomic
 from bugmatrix.system.http import Http
@@ -46,8 +48,12 @@ class Environments:
         self.packages = Packages(cache, http, indexes.main_with_login)
         # Frees space outside the cache: given the bytes that images may take, it evicts the rest.
         self.trim_images: Callable[[int], None] = lambda allowed: None
+        # Gives the image in which a lock's environment could be pulled, in place of installing it.
+        self.pull: Callable[[Build, Lock], str | None] | None = None
         self.cancelled = http.closed  # set it to end the downloads and tools of all threads
         self._http, self._progress = http, progress
+        self._room = threading.Condition()
+        self._coming: dict[str, int] = {}  # the download of each package that is on its way
 
     def key(self, recipe: Recipe) -> str:
         return recipe.key(self.indexes.main)
@@ -72,6 +78,12 @@ class Environments:
             yield Environment(key, build, python.parent.parent, python)
             return
         root = self._root(recipe)
+        if self.pull:
+            lock = self._lock(recipe, ensure_python(build.python, self.cache, self._progress))
+            if image := self.pull(build, lock):
+                with self.cache.guard(f"use-{image}", shared=True):
+                    yield Environment(key, build, root, root / "bin/python", lock, image)
+                return
         with self.cache.guard(f"use-{key}", shared=True):
             with self.cache.guard(f"make-{key}"):
                 if not root.exists():
@@ -93,10 +105,7 @@ class Environments:
                 stack.enter_context(
                     self.cache.guard(f"need-{package.key(lock.python)}", shared=True)
                 )
-            missing = [
-                p for p in lock.packages if not self.packages.folder(p, lock.python).exists()
-            ]
-            self._fetch(recipe.build.label, missing, python, crowded)
+            self._fetch(recipe.build.label, lock, python, crowded)
             tree = stack.enter_context(self.cache.scratch()) / "environment"
             link_tree(python, tree)
             for package in lock.packages:
@@ -148,30 +157,65 @@ class Environments:
             target.parent.mkdir(parents=True, exist_ok=True)
             return fetched.rename(target)
 
-    def _fetch(
-        self, label: str, missing: list[Package], python: Path, crowded: Callable[[], bool]
-    ) -> None:
+    def _fetch(self, label: str, lock: Lock, python: Path, crowded: Callable[[], bool]) -> None:
+        missing = [p for p in lock.packages if not self.packages.folder(p, lock.python).exists()]
         with ThreadPoolExecutor(_DOWNLOADS) as pool:
-            sizes = list(pool.map(self._size, missing))
-            download = sum(sizes)
-            self._make_room(label, download, crowded)
-            with self._progress.task(label, download, "bytes") as advance:
-                largest_first = sorted(zip(sizes, missing, strict=True), key=lambda pair: -pair[0])
+            sizes = dict(zip(missing, pool.map(self._size, missing), strict=True))
+            with (
+                self._reserved(label, {p.key(lock.python): n for p, n in sizes.items()}, crowded),
+                self._progress.task(label, sum(sizes.values()), "bytes") as advance,
+            ):
+                largest_first = sorted(missing, key=lambda package: -sizes[package])
                 try:
                     list(
-                        pool.map(
-                            lambda p: self.packages.ensure(p[1], python, advance), largest_first
-                        )
+                        pool.map(lambda p: self.packages.ensure(p, python, advance), largest_first)
                     )
                 finally:
                     pool.shutdown(cancel_futures=True)
+
+    @contextmanager
+    def _reserved(
+        self, label: str, sizes: dict[str, int], crowded: Callable[[], bool]
+    ) -> Iterator[None]:
+        """Room for these packages, beside those that other threads are fetching."""
+        over_budget = False
+        while (own := self._reserve(label, sizes, over_budget)) is None:
+            if over_budget := not crowded():
+                disk.collect(self.cache)
+        try:
+            yield
+        finally:
+            with self._room:
+                self._coming = {key: n for key, n in self._coming.items() if key not in own}
+                self._room.notify_all()
+
+    def _reserve(self, label: str, sizes: dict[str, int], anyway: bool) -> set[str] | None:
+        """The packages that are this thread's to fetch, or None if they do not fit."""
+        with self._room:
+            while True:
+                wanted = {
+                    key: size
+                    for key, size in (self._coming | sizes).items()
+                    if not (self.cache.packages / key).exists()
+                }
+                fits = self._evict_for(sum(wanted.values()))
+                if fits or not self._coming:
+                    break
+                self._room.wait()
+            if not (fits or anyway):
+                return None
+            own = {key: size for key, size in wanted.items() if key not in self._coming}
+            self._announce(label, sum(own.values()))
+            self._coming |= own
+            return set(own)
 
     def _size(self, package: Package) -> int:
         file = package.file
         remote = file.url.startswith("http")
         return file.size or (self._http.size(file.url) if remote else 0) or 0
 
-    def _make_room(self, label: str, download: int, crowded: Callable[[], bool]) -> None:
+    def _evict_for(self, download: int) -> bool:
+        """Says whether there is room now."""
         needed = int(download * _UNPACKED)
         while download:
             used, free = disk.cache_usage(self.cache), shutil.disk_usage(self.cache.root).free
@@ -179,11 +223,13 @@ class Environments:
             if used + needed <= self.budget and needed + download < free:
                 break
             evicted = next((e for e in disk.entries(self.cache) if disk.evict(self.cache, e)), None)
-            if evicted:
-                self._progress.detail(f"Evicted {evicted.manifest.label} from the cache.")
-            elif not crowded():
-                disk.collect(self.cache)
-                break
+            if evicted is None:
+                return False
+            self._progress.detail(f"Evicted {evicted.manifest.label} from the cache.")
+        return True
+
+    def _announce(self, label: str, download: int) -> None:
+        needed = int(download * _UNPACKED)
         free = shutil.disk_usage(self.cache.root).free
         if needed + download > free:
             raise HostError(

@@ -63,6 +63,7 @@ class Environment(Struct, frozen=True):
     root: Path
     python: Path
     lock: Lock | None = None
+    image: str | None = None  # it was pulled in this image, and `root` does not exist
 
     @property
     def site_packages(self) -> Path:

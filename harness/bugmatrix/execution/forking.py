@@ -15,7 +15,7 @@ _PROBES = re.compile(
     r"\bsys\.modules|\b_getframe|\b(inspect|traceback|importlib|resource|psutil|tracemalloc)\b"
     r"|recursionlimit|RecursionError|\bgc\.(get_|freeze|unfreeze|is_)|\bfrom (gc|sys) import"
     r"|/proc/|\bget(ppid|sid|pgid|pgrp)\b|\b(process|thread)_time\b|\bos\.times\b|\b(pytest|doctest)\b"
-    r"|stacklevel|\bctypes\b|\bos\.fork\b"
+    r"|stacklevel|\bctypes\b|\bos\.fork\b|KeyboardInterrupt|SIGINT"
 )
 
 

@@ -1,6 +1,5 @@
 """Running one cell, as often as it takes to believe it."""
 
-import datetime
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +8,11 @@ from msgspec.structs import replace
 
 from bugmatrix.errors import BrokenError, HostError
 from bugmatrix.execution.checks import GpuError, ImportFailedError
-from bugmatrix.execution.planning import Settings, Task
+from bugmatrix.execution.planning import Settings, Task, blank_record
 from bugmatrix.execution.pool import Pool
 from bugmatrix.model import Host, Observation, Record, Setup
 from bugmatrix.runtimes import Worker, WorkerLostError
+from bugmatrix.runtimes.engine import EngineGoneError
 from bugmatrix.system.progress import Progress
 from bugmatrix.verdicts import judge
 from bugmatrix.verdicts.causes import package_asked_for
@@ -55,23 +55,8 @@ class Measurer:
         self._pool, self._host, self._settings, self._progress = pool, host, settings, progress
         self._floor = Floor()
 
-    def blank(self, task: Task, broken: str | None = None) -> Record:
-        """The record of a cell that did not run."""
-        return Record(
-            task.repro.name,
-            task.case,
-            task.repro.digest,
-            task.key,
-            task.build,
-            task.hardware,
-            self._setup(task, None),
-            datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-            task.command,
-            timeout=task.job.timeout,
-            unmet=task.unmet,
-            broken=broken,
-            no_gpu=task.no_gpu,
-        )
+    def _blank(self, task: Task, broken: str | None = None) -> Record:
+        return blank_record(task, self._host, self._pool.runtime_for(task.recipe).name, broken)
 
     def measure(
         self, task: Task, repeat: int = 1, last: Record | None = None, patient: bool = True
@@ -82,20 +67,20 @@ class Measurer:
         except ImportFailedError as failure:
             setup = self._setup(task, failure.worker)
             runs = (failure.worker.import_observation,)
-            return replace(self.blank(task, str(failure)), setup=setup, observations=runs)
+            return replace(self._blank(task, str(failure)), setup=setup, observations=runs)
         except BrokenError as failure:
-            return self.blank(task, str(failure))
+            return self._blank(task, str(failure))
         except GpuError as failure:
             if self._settings.require_gpu and not failure.lasting:
                 raise
-            return replace(self.blank(task), unmet=str(failure))
+            return replace(self._blank(task), unmet=str(failure))
 
     def _measure(self, task: Task, repeat: int, last: Record | None, patient: bool) -> Record:
         fresh = replace(task, job=replace(task.job, fresh=True))
         # Forks share one hash seed and one heap, so repeats of them would say too little.
         task, run, setup = self._first_run(fresh if repeat > 1 else task, patient)
         fresh = replace(fresh, recipe=task.recipe)
-        record = replace(self.blank(task), setup=setup, observations=(run,))
+        record = replace(self._blank(task), setup=setup, observations=(run,))
         if (
             last
             and last.observations
@@ -111,7 +96,7 @@ class Measurer:
         for _ in range(0 if task.build.interpreter else _MOST_ASKED_FOR):
             asked = run.exceptions and package_asked_for(run.exceptions[0], task.build.subject)
             name = _DISTRIBUTIONS.get(asked, asked) if asked else None
-            verdict = judge(task.repro, replace(self.blank(task), observations=(run,)))
+            verdict = judge(task.repro, replace(self._blank(task), observations=(run,)))
             if name is None or name in task.recipe.dependencies or verdict.kind != "error":
                 break
             self._progress.note(
@@ -129,7 +114,7 @@ class Measurer:
         run, setup = self._observe(task)
         expect = task.repro.header.expect
         if run.stopped == "timeout" and patient and not (expect and expect.hang):
-            verdict = judge(task.repro, replace(self.blank(task), observations=(run,)))
+            verdict = judge(task.repro, replace(self._blank(task), observations=(run,)))
             if verdict.signature == "hang":
                 self._progress.note(
                     f"{task.repro.name} timed out on {task.build.label}. Trying it again alone."
@@ -164,15 +149,16 @@ class Measurer:
                     word in str(failure) for word in ("device driver", "hook", "CDI")
                 ):
                     raise GpuError(f"{failure}. `bugmatrix doctor` says how to fix it") from None
-                if not tries_left or self._pool.await_runtime(runtime):
+                if isinstance(failure, EngineGoneError):
+                    self._pool.closed.wait(1)  # one that is stopping may answer a little longer
+                if self._pool.await_runtime(runtime) and not isinstance(failure, EngineGoneError):
+                    raise
+                if not tries_left:
                     raise
         raise AssertionError("the last try returns or raises")
 
-    def _setup(self, task: Task, worker: Worker | None) -> Setup:
-        host = self._host
-        setup = Setup(self._pool.runtime_for(task.recipe).name, host.cpu, host.cores)
-        if worker is None:
-            return setup
+    def _setup(self, task: Task, worker: Worker) -> Setup:
+        setup = self._blank(task).setup
         lock, gpus = worker.place.environment.lock, worker.place.gpus
         if said := worker.description:
             setup = replace(
@@ -184,5 +170,5 @@ class Measurer:
             image=worker.channel.image,
             base=worker.channel.base,
             gpus=tuple(gpu.name for gpu in gpus),
-            driver=host.driver if gpus else None,
+            driver=self._host.driver if gpus else None,
         )

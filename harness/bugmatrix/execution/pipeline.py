@@ -11,6 +11,8 @@ from bugmatrix.errors import BrokenError, HostError
 from bugmatrix.execution.planning import Task
 from bugmatrix.execution.pool import Pool
 
+_INSTALLERS = 2  # one unpacks while the other waits for the network
+
 
 @dataclass(eq=False)
 class _Batch:
@@ -35,7 +37,9 @@ class Pipeline:
         self._run, self._broken = run, broken
         self._change = threading.Condition()
         self._ready: list[_Batch] = []
-        self._installing = True
+        self._installing = _INSTALLERS
+        self._preparing = 0  # installers at work, and not waiting for room
+        self._steps = 0  # batches that became ready or ended
         self._crash: BaseException | None = None
         self.failures: list[HostError | OSError] = []
 
@@ -48,7 +52,9 @@ class Pipeline:
         order = sorted(
             batches.values(), key=lambda b: not self._environments.installed(b.tasks[0].recipe)
         )
-        targets = [lambda: self._install(order), *[self._work] * min(self._jobs, len(tasks))]
+        queue = deque(order)
+        targets = [lambda: self._install(queue)] * _INSTALLERS
+        targets += [self._work] * min(self._jobs, len(tasks))
         threads = [threading.Thread(target=self._guarded, args=(t,), daemon=True) for t in targets]
         for thread in threads:
             thread.start()
@@ -77,19 +83,27 @@ class Pipeline:
                 self._crash = self._crash or crash
                 self._change.notify_all()
 
-    def _install(self, batches: list[_Batch]) -> None:
+    def _install(self, queue: deque[_Batch]) -> None:
         stopped = self._pool.closed.is_set
-        for batch in batches:
+        while True:
             with self._change:
-                self._change.wait_for(lambda: stopped() or len(self._ready) <= self._jobs)
-            if stopped():
-                return
+                self._change.wait_for(
+                    lambda: stopped() or not queue or len(self._ready) <= self._jobs
+                )
+                if stopped() or not queue:
+                    break
+                batch = queue.popleft()
+                self._preparing += 1
             try:
                 self._prepare(batch)
             except (HostError, OSError) as failure:
                 self.failures.append(failure)
+            with self._change:
+                self._preparing -= 1
+                self._steps += 1
+                self._change.notify_all()
         with self._change:
-            self._installing = False
+            self._installing -= 1
             self._change.notify_all()
 
     def _prepare(self, batch: _Batch) -> None:
@@ -110,8 +124,10 @@ class Pipeline:
 
     def _wait_for_room(self) -> bool:
         with self._change:
-            if held := len(self._ready):
-                self._change.wait_for(lambda: self._pool.closed.is_set() or len(self._ready) < held)
+            if self._ready or self._preparing > 1:
+                self._preparing, steps = self._preparing - 1, self._steps
+                self._change.wait_for(lambda: self._pool.closed.is_set() or self._steps > steps)
+                self._preparing += 1
                 return not self._pool.closed.is_set()
         return self._pool.shrink()
 
@@ -153,4 +169,5 @@ class Pipeline:
             self._pool.shrink(environment=batch.key)  # its idle workers would keep it from eviction
         with self._change:
             self._ready.remove(batch)
+            self._steps += 1
             self._change.notify_all()

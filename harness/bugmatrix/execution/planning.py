@@ -13,10 +13,11 @@ from bugmatrix.catalog.cuda import misfit
 from bugmatrix.environments import Recipe
 from bugmatrix.execution.forking import can_fork
 from bugmatrix.inputs.code import imported_modules
-from bugmatrix.model import Build, Gpu, Host, Job, Repro, digest
+from bugmatrix.model import WRITE, Build, Gpu, Host, Job, Record, Repro, Setup, digest, now
 from bugmatrix.system.text import plural
 
 DEFAULT_TIMEOUT = 120.0
+_MEMORY_PER_JOB = 4 << 30
 WATCH = 1  # raise it when the guest observes something new, so that cells run again
 # A script's folder comes first on the path, so a script with such a name would be imported instead.
 _SHADOWED = frozenset(
@@ -32,10 +33,15 @@ class Settings(Struct, frozen=True):
 
     jobs: int
     memory: int  # bytes for each cell
-    fresh: bool = False
     require_gpu: bool = False
     secrets: tuple[str, ...] = ()
     options: tuple[str, ...] = ()  # what a cell's repeat command needs beside its repro and build
+
+    @classmethod
+    def sized(cls, host: Host, jobs: int | None, memory: int | None) -> "Settings":
+        """With what the host allows in place of each None."""
+        jobs = jobs or max(1, min(host.cores, host.memory // (memory or _MEMORY_PER_JOB)))
+        return cls(jobs, memory or max(int(host.memory * 0.8 / jobs), 1 << 30))
 
 
 class Task(Struct, frozen=True):
@@ -50,6 +56,10 @@ class Task(Struct, frozen=True):
     gpus: tuple[Gpu, ...] = ()  # any `job.gpus` of these will do
     unmet: str | None = None
     no_gpu: str | None = None
+    nodes: dict[str, str] = {}  # in a cluster: the nodes that may run it, and its key on each
+
+    def ran_as(self, record: Record) -> bool:
+        return record.key == self.key or record.key in self.nodes.values()
 
     @property
     def build(self) -> Build:
@@ -99,6 +109,7 @@ class Planner:
                 )
                 job = jobs[build.subject, count]
                 command = _command(repro, words)
+                case = WRITE if repro.header.writes else case
                 yield Task(
                     repro, case, recipe, job, key, command, gpus, unmet, None if stated else lacking
                 )
@@ -114,16 +125,36 @@ class Planner:
             script,
             {script: repro.source},
             repro.files,
-            header.args,
+            (WRITE, *header.args) if header.writes else header.args,
             shown | header.env,
             self._settings.secrets,
             header.timeout or DEFAULT_TIMEOUT,
             header.nproc,
             gpus,
             header.network,
-            fresh=self._settings.fresh or bool(gpus) or not can_fork(repro, subject),
+            fresh=bool(gpus) or not can_fork(repro, subject),
             stop_on=("",) if expect is None else () if expect.hang else expect.exceptions,
+            keep=header.writes,
         )
+
+
+def blank_record(task: Task, host: Host, runtime: str, broken: str | None = None) -> Record:
+    """The record of a cell that did not run."""
+    return Record(
+        task.repro.name,
+        task.case,
+        task.repro.digest,
+        task.key,
+        task.build,
+        task.hardware,
+        Setup(runtime, host.cpu, host.cores),
+        now(),
+        task.command,
+        timeout=task.job.timeout,
+        unmet=task.unmet,
+        broken=broken,
+        no_gpu=task.no_gpu,
+    )
 
 
 def recipe_for(repro: Repro, build: Build) -> Recipe:
@@ -156,4 +187,6 @@ def _usable_gpus(host: Host, build: Build, wanted: int) -> tuple[tuple[Gpu, ...]
     gpus = tuple(gpu for gpu in host.gpus if gpu.name == model)
     if build.no_gpu:
         return gpus, f"{build.version} has no build for this GPU: {build.no_gpu}"
+    if not fitting:  # in a cluster, where the variant was chosen for another node
+        return gpus, f"{build.label} has no build for this GPU, the {model}"
     return gpus, None if count >= wanted else f"this host has {count}"

@@ -1,22 +1,21 @@
 """The one way to get cells: from the records where they are unchanged, else by running them."""
 
-import threading
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
 
+from msgspec import Struct
 from msgspec.structs import replace
 from packaging.version import Version
 
-from bugmatrix.environments import Environment, Environments
-from bugmatrix.errors import BugmatrixError, HostError, describe
-from bugmatrix.execution.measuring import Measurer
-from bugmatrix.execution.pipeline import Pipeline
-from bugmatrix.execution.planning import Planner, Settings, Task, recipe_for
-from bugmatrix.execution.pool import Pool
-from bugmatrix.model import Build, Cell, Host, Job, Limits, Record, Repro
-from bugmatrix.runtimes import Place, Runtime
-from bugmatrix.runtimes.staging import job_variables, lay_out, staged
+from bugmatrix.environments import Environment
+from bugmatrix.errors import HostError, InputError, describe
+from bugmatrix.execution.backend import Backend, Order
+from bugmatrix.execution.machine import Machine
+from bugmatrix.execution.planning import Task, recipe_for
+from bugmatrix.execution.reading import Axes, reading_tasks
+from bugmatrix.model import Build, Cell, Job, Record, Repro
 from bugmatrix.store import Shelf
+from bugmatrix.system.cache import Cache
 from bugmatrix.system.progress import Progress
 from bugmatrix.verdicts import judge
 
@@ -30,24 +29,15 @@ class IncompleteError(HostError):
         self.cells = cells
 
 
+class _Wish(Struct, frozen=True):
+    repeat: int
+    rerun: bool
+    fresh: bool
+
+
 class Runner:
-    def __init__(
-        self,
-        environments: Environments,
-        runtime: Runtime,
-        shelf: Shelf,
-        host: Host,
-        settings: Settings,
-        progress: Progress,
-    ) -> None:
-        self.environments, self.runtime, self.shelf = environments, runtime, shelf
-        self.settings, self._host, self._progress = settings, host, progress
-        self._planner = Planner(
-            host, settings, (runtime.name, runtime.identity), environments.indexes.main
-        )
-        self._pool = Pool(environments, runtime, Limits(settings.memory), max(settings.jobs, 2))
-        self._measurer = Measurer(self._pool, host, settings, progress)
-        self._prefetching: list[threading.Thread] = []
+    def __init__(self, backend: Backend, shelf: Shelf, cache: Cache, progress: Progress) -> None:
+        self.backend, self.shelf, self._cache, self._progress = backend, shelf, cache, progress
 
     def cells(
         self,
@@ -57,45 +47,37 @@ class Runner:
         repeat: int = 1,
         rerun: bool = False,
         fresh: bool = False,
+        axes: Axes | None = None,
     ) -> list[Cell]:
-        """By repro, then by build. Each is stored as soon as it is known."""
-        tasks = [task for repro in repros for task in self._planner.tasks(repro, builds)]
-        last = {record.slot: record for repro in repros for record in self.shelf.records(repro)}
+        """Each is stored as soon as it is known. `axes` is for the repros that have two steps."""
+        wish, axes = _Wish(repeat, rerun, fresh), axes or Axes.of(builds)
+        first: list[Task] = []
+        grids = []
         for repro in repros:
             self.shelf.store(repro).describe(repro)
-        fresh = fresh or self.settings.fresh
-        done: dict[tuple[str, ...], Cell] = {}
-        pending = []
-
-        def keep(task: Task, record: Record) -> None:
-            old = last.get(task.slot)
-            same = old is not None and not rerun and replace(old, time=record.time) == record
-            if not (same and not record.observations):  # an unchanged skip changes no file
-                self.shelf.store(task.repro).save(task.repro, record)
-            done[task.slot] = Cell(record, judge(task.repro, record), cached=False)
-
-        for task in tasks:
-            old = last.get(task.slot)
-            if old and not rerun and _still_holds(old, task, repeat, fresh):
-                done[task.slot] = Cell(old, judge(task.repro, old))
-            elif task.build.unusable or task.unmet:
-                keep(task, self._measurer.blank(task, task.build.unusable))
-            else:
-                pending.append(replace(task, job=replace(task.job, fresh=True)) if fresh else task)
-        failures = self._run(pending, repeat, last, keep, done) if pending else []
-        cells = [done[task.slot] for task in tasks if task.slot in done]
-        if failures:
-            raise IncompleteError(failures, cells)
-        return cells
+            if not repro.header.writes:
+                first += self.backend.tasks(repro, builds)
+                continue
+            tasks = list(self.backend.tasks(repro, [b for b in builds if b.label in axes.readers]))
+            last = {record.slot: record for record in self.shelf.records(repro)}
+            writing = tasks if axes.write else []
+            late = {t.build.label for t in writing if not _still_holds(last.get(t.slot), t, wish)}
+            # Files on record are read at once, while each environment is there anyway.
+            first += writing + self._reads(repro, tasks, axes.writers - late)
+            grids.append((repro, tasks, late))
+        cells, failures = self._settle(first, wish)
+        read, more = self._settle([task for grid in grids for task in self._reads(*grid)], wish)
+        if failures or more:
+            raise IncompleteError([*failures, *more], cells + read)
+        return cells + read
 
     def recorded(self, repro: Repro, build: Build, *, fresh: bool = False) -> bool:
         """Whether `cells` would answer for this pair without running anything."""
         last = {record.slot: record for record in self.shelf.records(repro)}
+        wish = _Wish(1, False, fresh)
         return all(
-            task.unmet
-            or build.unusable
-            or (task.slot in last and _still_holds(last[task.slot], task, 1, fresh))
-            for task in self._planner.tasks(repro, [build])
+            task.unmet or build.unusable or _still_holds(last.get(task.slot), task, wish)
+            for task in self.backend.tasks(repro, [build])
         )
 
     def experiment(
@@ -104,82 +86,82 @@ class Runner:
         """One fresh run of a changed job, which is never stored. Any thread may call it."""
         task = self._widest(repro, build)
         task = replace(task, job=change(replace(task.job, fresh=True)))
-        measurer = self._measurer
-        record = measurer.blank(task) if task.unmet else measurer.measure(task, patient=False)
+        record = self.backend.blank(task) if task.unmet else self.backend.experiment(task)
         return Cell(record, judge(repro, record), cached=False)
 
     def environment(self, repro: Repro, build: Build) -> AbstractContextManager[Environment]:
-        return self.environments.lease(recipe_for(repro, build), self._pool.shrink)
+        """Its files, on this host."""
+        return self._machine.environment(recipe_for(repro, build))
 
     def shell(self, repro: Repro, build: Build, command: Sequence[str], network: bool) -> int:
-        """Run a command, or bash, with this terminal, as the repro would be run. Gives its code."""
-        task = self._widest(repro, build)
-        gpus = task.gpus if repro.source else self._host.gpus
-        count = task.job.gpus if repro.source else 0 if build.no_gpu else len(gpus)
-        limits, runtime = Limits(self.settings.memory), self._pool.runtime_for(task.recipe)
-        with self.environment(repro, build) as environment, self._pool.claim(gpus, count) as taken:
-            place = Place(environment, limits, taken, network or task.job.network)
-            with staged(self.environments.cache, place) as stage:
-                if repro.source:
-                    lay_out(task.job, stage / "repro")
-                return runtime.shell(place, stage, command, job_variables(task.job))
+        return self._machine.shell(self._widest(repro, build), command, network)
 
     def installed(self, repro: Repro, build: Build) -> bool:
-        return self.environments.installed(recipe_for(repro, build))
+        return self.backend.installed(recipe_for(repro, build))
 
     def prefetch(self, repro: Repro, builds: Sequence[Build]) -> None:
-        """Install these in the background. A failure shows when one is really needed."""
+        self.backend.prefetch([recipe_for(repro, build) for build in builds])
 
-        def install() -> None:
-            for build in builds:
-                with suppress(BugmatrixError, OSError):
-                    if not self._pool.closed.is_set():
-                        with self.environments.lease(recipe_for(repro, build)):
-                            pass
-
-        self._prefetching.append(threading.Thread(target=install, daemon=True))
-        self._prefetching[-1].start()
-
-    def close(self) -> None:
-        self._pool.close()
-        self.environments.cancelled.set()
-        for thread in self._prefetching:
-            thread.join(30)
+    @property
+    def _machine(self) -> Machine:
+        if not isinstance(self.backend, Machine):
+            raise InputError("This needs the environments on this host. Leave out --ray.")
+        return self.backend
 
     def _widest(self, repro: Repro, build: Build) -> Task:
-        """The case with the most GPUs that this host can run."""
-        tasks = list(self._planner.tasks(repro, [build]))
+        """The case with the most GPUs that can be run."""
+        tasks = list(self.backend.tasks(repro, [build]))
         return next((task for task in reversed(tasks) if not task.unmet), tasks[-1])
 
-    def _run(
-        self,
-        tasks: list[Task],
-        repeat: int,
-        last: dict[tuple[str, str, str, str], Record],
-        keep: Callable[[Task, Record], None],
-        done: dict[tuple[str, ...], Cell],
-    ) -> Sequence[Exception]:
-        with self._progress.task("cells", len(tasks), "cells") as advance:
+    def _reads(self, repro: Repro, tasks: list[Task], writers: Collection[str]) -> list[Task]:
+        records = (r for r in self.shelf.records(repro) if r.wrote and r.build.label in writers)
+        written = {record.build.label: record for record in records}
+        return list(reading_tasks(tasks, written.values(), self._cache))
 
-            def finish(task: Task, record: Record) -> None:
-                keep(task, record)
-                advance(1)
-                name = " ".join(filter(None, (task.repro.name, task.case)))
-                self._progress.detail(
-                    f"{name} on {task.build.label}: {done[task.slot].verdict.kind}"
-                )
+    def _settle(self, tasks: list[Task], wish: _Wish) -> tuple[list[Cell], Sequence[Exception]]:
+        repros = {task.repro.name: task.repro for task in tasks}.values()
+        last = {record.slot: record for repro in repros for record in self.shelf.records(repro)}
+        done: dict[tuple[str, ...], Cell] = {}
+        alike: dict[tuple[str, ...], list[Task]] = {}  # those for which one run answers
 
-            pipeline = Pipeline(
-                self.environments,
-                self._pool,
-                self.settings.jobs,
-                run=lambda task: finish(
-                    task, self._measurer.measure(task, repeat, last.get(task.slot))
-                ),
-                broken=lambda task, reason: finish(task, self._measurer.blank(task, reason)),
-            )
-            pipeline.run(sorted(tasks, key=_order))
-        return pipeline.failures
+        def keep(task: Task, record: Record) -> None:
+            record = replace(record, case=task.case, command=task.command)
+            old = last.get(task.slot)
+            same = old is not None and not wish.rerun and replace(old, time=record.time) == record
+            if not (same and not record.observations):  # an unchanged skip changes no file
+                self.shelf.store(task.repro).save(task.repro, record)
+            done[task.slot] = Cell(record, judge(task.repro, record), cached=False)
+
+        for task in tasks:
+            old = last.get(task.slot)
+            if old and _still_holds(old, task, wish):
+                done[task.slot] = Cell(old, judge(task.repro, old))
+            elif task.build.unusable or task.unmet:
+                keep(task, self.backend.blank(task, task.build.unusable))
+            else:
+                alike.setdefault(_run_of(task), []).append(task)
+        pending = (group[0] for group in alike.values())
+        if wish.fresh:
+            pending = (replace(task, job=replace(task.job, fresh=True)) for task in pending)
+        orders = [Order(t, wish.repeat, last.get(t.slot)) for t in sorted(pending, key=_order)]
+        failures: Sequence[Exception] = ()
+        if orders:
+            with self._progress.task("cells", len(orders), "cells") as advance:
+
+                def finish(task: Task, record: Record) -> None:
+                    for each in alike[_run_of(task)]:
+                        keep(each, record)
+                    advance(1)
+                    name = " ".join(filter(None, (task.repro.name, task.case)))
+                    kind = done[task.slot].verdict.kind
+                    self._progress.detail(f"{name} on {task.build.label}: {kind}")
+
+                failures = self.backend.run(orders, finish)
+        return [done[task.slot] for task in tasks if task.slot in done], failures
+
+
+def _run_of(task: Task) -> tuple[str, ...]:
+    return task.repro.name, task.build.label, task.key
 
 
 def _order(task: Task) -> tuple[Version, int, bool, bool, bool]:
@@ -189,11 +171,11 @@ def _order(task: Task) -> tuple[Version, int, bool, bool, bool]:
     return Version(task.build.version), job.gpus, job.network, quick, job.fresh
 
 
-def _still_holds(record: Record, task: Task, repeat: int, fresh: bool) -> bool:
-    if record.key != task.key:
+def _still_holds(record: Record | None, task: Task, wish: _Wish) -> bool:
+    if record is None or wish.rerun or not task.ran_as(record):
         return False
     if not record.observations:  # a failed resolution or kernel launch is cheap to try again
         return bool(task.unmet or task.build.unusable)
-    runs = [run for run in record.observations if not (fresh and run.forked)]
+    runs = [run for run in record.observations if not (wish.fresh and run.forked)]
     at_limit = any(run.stopped == "memory" or run.signal == "SIGKILL" for run in runs)
-    return bool(record.broken) or (len(runs) >= repeat and not at_limit)
+    return bool(record.broken) or (len(runs) >= wish.repeat and not at_limit)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import partial
 
 from msgspec.structs import replace
@@ -26,7 +25,7 @@ from bugmatrix.explain.lab import Lab, has_crashed, is_faithful
 from bugmatrix.explain.native import avoids_native_code, describe
 from bugmatrix.explain.patches import Unverified, verified_patch
 from bugmatrix.explain.search import Outcome
-from bugmatrix.model import Build, Repro
+from bugmatrix.model import Build, Repro, now
 from bugmatrix.model.explanation import Explanation, NativeCall, Patch, Status
 
 BUDGET = 40
@@ -94,7 +93,7 @@ class _Investigation:
             signature=self.cure.faulty.verdict.signature or "",
             status=status,
             summary="",
-            time=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            time=now(),
             runs=self.lab.runs,
             culprits=tuple(culprit for culprit in described if culprit.note is None),
             suspects=tuple(culprit for culprit in described if culprit.note),

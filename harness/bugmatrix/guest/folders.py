@@ -6,6 +6,7 @@ import shutil
 
 _COPIED = 64 << 20
 _COLLECTED = 64 << 20
+_KEPT = 16 << 20
 
 
 def lay_out(repro: str, work: str, names: "list[str]") -> None:
@@ -27,6 +28,16 @@ def collect(work: str, patterns: "list[str]") -> "dict[str, str]":
                 room -= os.path.getsize(path)
                 with open(path, encoding="utf-8", errors="replace") as file:
                     found[os.path.relpath(path, work)] = file.read()
+    return found
+
+
+def keep(work: str, names: "list[str]") -> "dict[str, str]":
+    found = {}
+    for name in names:
+        path = os.path.join(work, name)
+        if os.path.isfile(path) and os.path.getsize(path) <= _KEPT:
+            with open(path, "rb") as file:
+                found[name] = file.read().hex()
     return found
 
 

@@ -18,7 +18,8 @@ def main() -> None:
     elif _has("launch"):
         launcher = ["torch.distributed.launch", "--use_env"]
     else:
-        raise ModuleNotFoundError("No module named 'torch.distributed.launch'")
+        print("this torch has no distributed launcher", file=sys.stderr)
+        sys.exit(125)
     with socket.socket() as probe:  # cells may share the host's network
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

@@ -25,6 +25,10 @@ def _read(path: str) -> bytes:
         return b""
 
 
+def count() -> int:
+    return sum(map(str.isdigit, os.listdir("/proc")))
+
+
 def descendants(but: int) -> "dict[int, int]":
     """Their resident bytes, by process id."""
     children = {}  # type: dict[int, list[tuple[int, int]]]

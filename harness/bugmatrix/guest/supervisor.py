@@ -77,7 +77,7 @@ class Supervisor:
         self._watch(run)
         if run.description is not None:
             self.zygote = run.pid
-        reply = self._finish(run, [])
+        reply = self._finish(run, [], [])
         self.import_output = [stream.finish() for stream in self.streams]
         return dict(reply, description=run.description)
 
@@ -91,7 +91,7 @@ class Supervisor:
         else:
             run.pid = self._spawn(job["argv"], dict(self.env, **job["env"]), ())
         self._watch(run)
-        return self._finish(run, job["collect"])
+        return self._finish(run, job["collect"], job["keep"])
 
     def _begin(self, timeout: float, output: "list[bytes]") -> Run:
         for folder in self.config["folders"]:
@@ -146,6 +146,9 @@ class Supervisor:
 
     def _check(self, run: Run) -> "str | None":
         """Why the job must be stopped, if it must."""
+        # A fork bomb leaves us next to no CPU, so it is looked for in the cheapest way first.
+        if self.config["own_pids"] and processes.count() > self.limits["processes"]:
+            return "processes"
         tree = processes.descendants(but=self.zygote)
         if len(tree) > self.limits["processes"]:
             return "processes"
@@ -165,7 +168,7 @@ class Supervisor:
         extra = min(processes.starved_seconds(run.pid), 2 * run.timeout)
         return "timeout" if now - run.started > run.timeout + extra else None
 
-    def _finish(self, run: Run, collect: "list[str]") -> "dict[str, Any]":
+    def _finish(self, run: Run, collect: "list[str]", keep: "list[str]") -> "dict[str, Any]":
         seconds, status = time.monotonic() - run.started, run.status
         clean = processes.kill_all(0 if run.pid == self.zygote else run.pid, but=self.zygote)
         # After a stop, the zygote's word on the child that we killed must not meet the next job.
@@ -194,6 +197,7 @@ class Supervisor:
             "memory": run.peak >> 20,
             "forked": run.forked,
             "collected": folders.collect(self.env["BUGMATRIX_WORK"], collect),
+            "kept": folders.keep(self.env["BUGMATRIX_WORK"], keep),
         }
         try:
             for folder in self.config["wipe"]:

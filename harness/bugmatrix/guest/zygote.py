@@ -49,6 +49,18 @@ def _reseed() -> None:
         sys.modules["numpy.random"].seed()
 
 
+def _skip_native_teardown() -> None:
+    """Two thirds of a short cell go into torch's C++ destructors. Once the script has died of an
+    exception, nothing that they do can change its verdict. Python's own exit still runs in full.
+    """
+    import ctypes
+
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):
+        libc.on_exit(libc._exit, None)  # handlers run last first, and this one never returns
+        libc["__cxa_atexit"](libc.fflush, None, None)
+
+
 def _become(argv: "list[str]") -> None:
     """Run the script as `python script.py` would, and leave through the normal exit."""
     from importlib.machinery import SourceFileLoader
@@ -77,6 +89,7 @@ def _become(argv: "list[str]") -> None:
     else:
         return
     sys.excepthook(*details)
+    _skip_native_teardown()
     raise SystemExit(1)
 
 

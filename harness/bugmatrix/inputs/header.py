@@ -68,6 +68,8 @@ def parse_header(source: str, where: str) -> Header:
             raise InputError(f"{place(key)}: {key} {failure}") from None
     for requirement in values.get("dependencies", ()):
         checked_requirement(requirement, place("dependencies"))
+    if values.get("writes") and len(values.get("gpus", ())) > 1:
+        raise InputError(f"{place('gpus')}: a repro that writes takes one number of GPUs.")
     return Header(**values)
 
 
@@ -160,6 +162,13 @@ def _texts(value: object) -> tuple[str, ...]:
     return tuple(map(_text, value if isinstance(value, list) else [value]))
 
 
+def _names(value: object) -> tuple[str, ...]:
+    for name in _texts(value):
+        if not re.fullmatch(r"\w[\w.-]*", name) or name.endswith(".py"):
+            raise ValueError(f'must name data files, such as "model.pt", not {name!r}.')
+    return _texts(value)
+
+
 def _words(value: object) -> tuple[str, ...]:
     if not isinstance(value, list):
         raise ValueError('must be a list, such as ["--steps", "3"].')
@@ -231,6 +240,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "nproc": lambda value: _count(value, 1),
     "network": _flag,
     "files": _texts,
+    "writes": _names,
     "tags": _texts,
     "reported": _reported,
     "workaround": _text,

@@ -1,13 +1,15 @@
 """The frozen values that every other part speaks in. Nothing here touches the outside."""
 
 from bugmatrix.model.build import Build, Gpu, Host, Wanted, Wheel
-from bugmatrix.model.cell import EVIDENCE, Cell, Kind, Record, Results, Setup, Verdict
+from bugmatrix.model.cell import EVIDENCE, Cell, Kind, Record, Results, Setup, Verdict, now
 from bugmatrix.model.digests import digest, text_digest
 from bugmatrix.model.job import Frame, Job, Limits, Observation, Raised
-from bugmatrix.model.repro import Expect, File, Header, Repro
+from bugmatrix.model.repro import SAVED_BY, WRITE, Expect, File, Header, Repro
 
 __all__ = [
     "EVIDENCE",
+    "SAVED_BY",
+    "WRITE",
     "Build",
     "Cell",
     "Expect",
@@ -29,5 +31,6 @@ __all__ = [
     "Wanted",
     "Wheel",
     "digest",
+    "now",
     "text_digest",
 ]

@@ -51,6 +51,7 @@ class Build(Struct, frozen=True, omit_defaults=True):
     wheel: Wheel | None = None
     interpreter: str | None = None
     fingerprint: str | None = None  # changes when an interpreter's packages do
+    local: str | None = None  # an interpreter's version after the +: "cu121", "git1a2b3c"
     released: str | None = None  # ISO date; dependencies resolve as of a week later
     packages: tuple[str, ...] = ()
     links: str | None = None  # the folder of PyTorch's index that has the wheel

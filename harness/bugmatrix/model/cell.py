@@ -1,15 +1,21 @@
 """What is stored about a cell, and the verdict that is derived from it."""
 
+import datetime
 from typing import Literal
 
 from msgspec import Struct
 
 from bugmatrix.model.build import Build
 from bugmatrix.model.job import Observation
-from bugmatrix.model.repro import Repro
+from bugmatrix.model.repro import WRITE, Repro
 
 Kind = Literal["ok", "bug", "flaky", "skip", "error", "broken"]
 EVIDENCE: frozenset[Kind] = frozenset({"ok", "bug", "flaky"})
+
+
+def now() -> str:
+    """As records hold times."""
+    return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class Verdict(Struct, frozen=True):
@@ -51,11 +57,17 @@ class Record(Struct, frozen=True, omit_defaults=True):
     unmet: str | None = None  # a stated need that kept it from running
     broken: str | None = None  # why there was no environment to run it in
     no_gpu: str | None = None  # why it ran without the GPU that its code asks about
+    outdates: str | None = None  # the time of the last record here that it overturned
 
     @property
     def slot(self) -> tuple[str, str, str, str]:
         """A cell's place in the table. A newer record for a slot replaces the older."""
         return self.repro, self.case or "", self.build.label, self.hardware
+
+    @property
+    def wrote(self) -> bool:
+        """Whether it is a writing step that left files."""
+        return self.case == WRITE and bool(self.observations and self.observations[0].kept)
 
 
 class Cell(Struct, frozen=True):

@@ -26,6 +26,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     stop_on: tuple[str, ...] = ()  # an exception that matches ends a job that then hangs
     startup: str | None = None  # a name in `sources` that each Python of the job runs first
     collect: tuple[str, ...] = ()  # globs, in the working folder, of text files to bring back
+    keep: tuple[str, ...] = ()  # the names of other files to bring back, byte for byte
 
 
 class Frame(Struct, frozen=True, array_like=True):
@@ -60,3 +61,4 @@ class Observation(Struct, frozen=True, omit_defaults=True):
     memory: int = 0  # peak resident MiB
     forked: bool = False
     collected: dict[str, str] = {}
+    kept: dict[str, str] = {}  # each file's bytes, in hexadecimal

@@ -2,6 +2,10 @@
 
 from msgspec import Struct
 
+# The cases of a repro with two steps: its writing step, and its reading of each build's files.
+WRITE = "write"
+SAVED_BY = "saved by "
+
 
 class Expect(Struct, frozen=True, omit_defaults=True):
     """What the bug looks like: any one of these."""
@@ -24,6 +28,7 @@ class Header(Struct, frozen=True, omit_defaults=True):
     nproc: int | None = None
     network: bool = False
     files: tuple[str, ...] = ()  # globs for files beside the script that the code does not name
+    writes: tuple[str, ...] = ()  # what `script.py write` leaves for `script.py read`
     tags: tuple[str, ...] = ()
     reported: dict[str, str] = {}  # version -> "bug" or "ok"; a claim, never a measurement
     workaround: str | None = None

@@ -45,7 +45,7 @@ class Difference(Struct, frozen=True):
 def between_builds(grid: Grid, before: Column, after: Column) -> Difference:
     pairs = [
         _compare(row, row.cells.get(before), row.cells.get(after), _failed_before(row, before))
-        for row in grid.rows
+        for row in grid.every_row
         if before in row.cells or after in row.cells
     ]
     changes = tuple(change for change in pairs if change)
@@ -53,8 +53,8 @@ def between_builds(grid: Grid, before: Column, after: Column) -> Difference:
 
 
 def between_runs(before: Grid, after: Grid, names: tuple[str, str]) -> Difference:
-    old = {_key(row): row for row in before.rows}
-    new = {_key(row): row for row in after.rows}
+    old = {_key(row): row for row in before.every_row}
+    new = {_key(row): row for row in after.every_row}
     pairs: list[Change | None] = []
     added = 0
     for key, row in new.items():

@@ -100,7 +100,7 @@ def as_json(grid: Grid, *, logs: bool = True) -> str:
 
 
 def fields(grid: Grid, *, logs: bool = True) -> dict[str, object]:
-    repros = {row.repro.name: row.repro.header for row in grid.rows}
+    repros = {row.repro.name: row.repro.header for row in grid.every_row}
     return {
         "cells": [cell_json(cell, row.repro, logs=logs) for row, _, cell in grid.cells()],
         "repros": {

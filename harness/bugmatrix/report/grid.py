@@ -6,8 +6,9 @@ from functools import cached_property
 from string import ascii_uppercase
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from bugmatrix.model import EVIDENCE, Cell, Kind, Repro, Results, Verdict
+from bugmatrix.model import EVIDENCE, SAVED_BY, WRITE, Cell, Kind, Repro, Results, Verdict
 from bugmatrix.report.columns import Column, number
 from bugmatrix.report.text import line
 
@@ -108,18 +109,37 @@ class Row(Struct, frozen=True, dict=True):
         return claims
 
 
+class Crossing(Struct, frozen=True):
+    """A repro with two steps on one kind of hardware: saved by each build, loaded by each."""
+
+    writing: Row
+    reading: dict[str, Row]  # by the writer's label, oldest first
+    columns: tuple[Column, ...]
+
+    @property
+    def name(self) -> str:
+        return replace(self.writing, case=None).name
+
+
 class Grid(Struct, frozen=True):
     columns: tuple[Column, ...]
     rows: tuple[Row, ...]
+    # Apart from `rows`: that an old build cannot read a new file is no bug of either.
+    crossings: tuple[Crossing, ...] = ()
+
+    @property
+    def every_row(self) -> list[Row]:
+        steps = (row for each in self.crossings for row in (each.writing, *each.reading.values()))
+        return [*self.rows, *steps]
 
     def cells(self) -> Iterator[tuple[Row, Column, Cell]]:
-        for row in self.rows:
+        for row in self.every_row:
             for column, cell in row.cells.items():
                 yield row, column, cell
 
     def tally(self) -> str:
         """Such as "3 bug, 40 ok, 2 skip"."""
-        counts = Counter(cell.verdict.kind for _, _, cell in self.cells())
+        counts = Counter(cell.verdict.kind for row in self.rows for cell in row.cells.values())
         return ", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS if counts[kind])
 
 
@@ -151,7 +171,22 @@ def lay_out(results: Results) -> Grid:
         Row(repro, None, "cpu", {}) for name, repro in results.repros.items() if name not in ran
     ]
     rows.sort(key=_row_order)
-    return Grid(ordered, tuple(rows))
+    steps = [row for row in rows if row.repro.header.writes]
+    plain = tuple(row for row in rows if not row.repro.header.writes)
+    return Grid(ordered, plain, tuple(_crossings(steps, ordered)))
+
+
+def _crossings(rows: list[Row], columns: tuple[Column, ...]) -> Iterator[Crossing]:
+    groups: dict[tuple[str, str], list[Row]] = {}
+    for row in rows:
+        groups.setdefault((row.repro.name, row.hardware), []).append(row)
+    for group in groups.values():
+        cases = {row.case: row for row in group}
+        writing = cases.pop(WRITE, None) or replace(group[0], case=WRITE, cells={})
+        by_writer = {case.removeprefix(SAVED_BY): row for case, row in cases.items() if case}
+        known = {c.label: by_writer[c.label] for c in columns if c.label in by_writer}
+        used = tuple(c for c in columns if any(c in row.cells for row in group))
+        yield Crossing(writing, known | by_writer, used)
 
 
 def _row_order(row: Row) -> tuple[str, int, str, bool, str]:

@@ -1,5 +1,6 @@
 """A row read along the versions: where its bug began and ended, and where one is safe from it."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Literal
@@ -108,3 +109,12 @@ def nearest(start: Version, releases: set[Version]) -> tuple[Version | None, Ver
         max((version for version in releases if version < start), default=None),
         min((version for version in releases if version > start), default=None),
     )
+
+
+def best_moves(
+    start: Version, free_of: Iterable[set[Version]]
+) -> tuple[int, Version | None, Version | None]:
+    """Given each bug's safe releases: the most bugs that one escapes, and the nearest that do."""
+    escapes = Counter(version for versions in free_of for version in versions)
+    most = max(escapes.values(), default=0)
+    return most, *nearest(start, {version for version, count in escapes.items() if count == most})

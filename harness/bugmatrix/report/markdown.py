@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from bugmatrix.report import notes
+from bugmatrix.report import crossings, notes
 from bugmatrix.report.columns import FEW, Column, spans
-from bugmatrix.report.grid import FAILING, Grid, Row
+from bugmatrix.report.grid import FAILING, Crossing, Grid, Row
 from bugmatrix.report.text import issue_url, prose
 from bugmatrix.system.text import plural
 
@@ -13,8 +13,23 @@ _COLUMNS = 10
 
 
 def render(grid: Grid, level: int = 3) -> str:
-    if not grid.rows:
-        return "No results."
+    parts = [_bugs(grid, level)] if grid.rows else []
+    parts += [_crossing(crossing, level) for crossing in grid.crossings]
+    return "\n\n".join(parts) or "No results."
+
+
+def _crossing(crossing: Crossing, level: int) -> str:
+    headings, body = crossings.table(crossing)
+    parts = [
+        f"{'#' * level} {prose(crossing.writing.title)} ({prose(crossing.name)})",
+        table([prose(text) for text in headings], ([prose(t) for t in texts] for texts in body)),
+        "\n".join(f"- {prose(where)}: {prose(why)}" for where, why in crossings.reasons(crossing)),
+        prose(crossings.coverage(crossing)),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _bugs(grid: Grid, level: int) -> str:
     groups = [[column] for column in grid.columns]
     if len(groups) > _COLUMNS:
         groups = notes.folded(grid)

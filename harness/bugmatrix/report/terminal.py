@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from tabulate import tabulate
 
-from bugmatrix.report import notes
+from bugmatrix.report import crossings, notes
 from bugmatrix.report.columns import FEW, Column, runs, spans
-from bugmatrix.report.grid import Grid, Row
+from bugmatrix.report.grid import Crossing, Grid, Row
 from bugmatrix.system.text import plural
 
 Paint = Callable[[str], str]
@@ -18,10 +18,29 @@ _RANGE = len("1.10.0–1.12.1, ")
 
 
 def render(grid: Grid, width: int | None = None, *, colour: bool = False) -> str:
-    if not grid.rows:
-        return "No results."
-    paint = _painted if colour else str
     width = width and max(width, _NARROWEST)
+    parts = [_bugs(grid, width, _painted if colour else str)] if grid.rows else []
+    parts += [_crossing(crossing, width) for crossing in grid.crossings]
+    return "\n\n".join(parts) or "No results."
+
+
+def _crossing(crossing: Crossing, width: int | None) -> str:
+    headings, body = crossings.table(crossing)
+    lines = [_tabulate(body, [text.replace("–", "–\n") for text in headings])]
+    if width and _widest(lines[0]) > width:
+        lines = [
+            f"saved by {writers}: "
+            + "; ".join(f"{word} in {to}" for word, to in zip(words, headings[1:], strict=True))
+            for writers, *words in body
+        ]
+        lines = [part for text in lines for part in _wrap(text, width, "    ")]
+    under = [f"  {where}: {text}" for where, text in crossings.reasons(crossing)]
+    under += [crossings.coverage(crossing)] * (len(crossing.columns) >= len(headings))
+    title = _wrap(f"{crossing.name}: {crossing.writing.title}", width)
+    return "\n".join([*title, *lines, *(p for text in under for p in _wrap(text, width, "      "))])
+
+
+def _bugs(grid: Grid, width: int | None, paint: Paint) -> str:
     parts = [_table(grid, width, paint), _legend(grid, width), _reasons(grid, width, paint)]
     return "\n\n".join(part for part in [*parts, _claims(grid, width)] if part)
 

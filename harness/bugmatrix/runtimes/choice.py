@@ -1,5 +1,7 @@
 """Which runtime a command gets."""
 
+from msgspec import Struct
+
 from bugmatrix.environments import Environments
 from bugmatrix.errors import HostError, InputError
 from bugmatrix.runtimes.bases import Bases
@@ -7,25 +9,29 @@ from bugmatrix.runtimes.containers import DockerRuntime
 from bugmatrix.runtimes.engine import Engine
 from bugmatrix.runtimes.images import Images
 from bugmatrix.runtimes.local import LocalRuntime
+from bugmatrix.runtimes.registry import Registry
 from bugmatrix.runtimes.seam import Runtime
 from bugmatrix.system.progress import Progress
 
 
-def choose_runtime(
-    name: str,
-    environments: Environments,
-    progress: Progress,
-    base: str | None = None,
-    self_contained: bool = False,
-) -> Runtime:
-    if self_contained and name == "local":
-        raise InputError("--self-contained runs on images, so it cannot go with --runtime local.")
-    if name == "local":
+class Choice(Struct, frozen=True):
+    name: str = "auto"
+    base: str | None = None
+    self_contained: bool = False
+    registry: str | None = None  # implies `self_contained`
+
+
+def choose_runtime(choice: Choice, environments: Environments, progress: Progress) -> Runtime:
+    on_images = choice.self_contained or choice.registry
+    if on_images and choice.name == "local":
+        option = "--registry" if choice.registry else "--self-contained"
+        raise InputError(f"{option} runs on images, so it cannot go with --runtime local.")
+    if choice.name == "local":
         return LocalRuntime(environments.cache)
-    if name == "docker" or self_contained:
-        return docker_runtime(environments, progress, base, self_contained)
+    if choice.name == "docker" or on_images:
+        return docker_runtime(choice, environments, progress)
     try:
-        runtime = docker_runtime(environments, progress, base)
+        runtime = docker_runtime(choice, environments, progress)
         runtime.images.bases.check()
     except HostError as failure:
         progress.note(f"Runtime: local. {failure}")
@@ -34,10 +40,11 @@ def choose_runtime(
     return runtime
 
 
-def docker_runtime(
-    environments: Environments, progress: Progress, base: str | None, self_contained: bool = False
-) -> DockerRuntime:
+def docker_runtime(choice: Choice, environments: Environments, progress: Progress) -> DockerRuntime:
     engine = Engine()
-    images = Images(engine, Bases(engine, progress, base), environments.cache, progress)
+    images = Images(engine, Bases(engine, progress, choice.base), environments.cache, progress)
     environments.trim_images = images.trim
-    return DockerRuntime(engine, images, environments, self_contained)
+    if choice.registry:
+        environments.pull = Registry(choice.registry, engine, images, progress).pull
+    on_images = choice.self_contained or bool(choice.registry)
+    return DockerRuntime(engine, images, environments, on_images)

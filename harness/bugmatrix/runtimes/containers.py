@@ -48,7 +48,8 @@ class DockerRuntime:
         self.identity = digest("docker", dockerfile(), images.bases.named, self_contained)
 
     def prepare(self, build: Build) -> None:
-        self.images.thin(build.cuda)
+        if not self._environments.pull:  # a host that pulls its images needs no base
+            self.images.thin(build.cuda)
 
     def check(self) -> None:
         with self.engine.asking("The Docker engine does not answer"):
@@ -133,11 +134,12 @@ class DockerRuntime:
             self._swept.set()
             self.remove_strays()
         api, environment = self.engine.api, place.environment
-        image, base = self.images.thin(environment.build.cuda)
+        pulled = environment.image
+        image, base = (pulled, None) if pulled else self.images.thin(environment.build.cuda)
         mounts = _LAYOUT.mounts(place, stage, self._cache.models)
         with ExitStack() as stack:
             if self._self_contained:
-                image = stack.enter_context(
+                image = pulled or stack.enter_context(
                     self.images.self_contained(environment, self._environments)
                 )
                 mounts = [mount for mount in mounts if mount[1] != _LAYOUT.env]

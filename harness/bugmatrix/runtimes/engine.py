@@ -12,6 +12,10 @@ from bugmatrix.errors import HostError
 LABEL = "org.bugmatrix"
 
 
+class EngineGoneError(HostError):
+    """There was no answer at all, as while the engine restarts."""
+
+
 class Engine:
     def __init__(self) -> None:
         import docker
@@ -44,7 +48,7 @@ class Engine:
                 if "Permission denied" in str(error)
                 else "the engine is stopped, or not installed. Start it"
             )
-            raise HostError(f"{failure}: {advice} to use containers.") from None
+            raise EngineGoneError(f"{failure}: {advice} to use containers.") from None
 
     @functools.cached_property
     def info(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import re
 import tarfile
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import IO
@@ -27,6 +27,10 @@ def dockerfile() -> str:
     return (packaged if packaged.is_file() else checkout).read_text()
 
 
+def tag_stem(subject: str, label: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", f"{subject}-{label}", flags=re.ASCII)[:90]
+
+
 class Images:
     def __init__(self, engine: Engine, bases: Bases, cache: Cache, progress: Progress) -> None:
         self._engine, self.bases, self._cache, self._progress = engine, bases, cache, progress
@@ -39,7 +43,7 @@ class Images:
             if cuda not in self._thin:
                 base = self.bases.ensure(cuda)
                 tag = f"bugmatrix:thin-{digest(dockerfile(), self._id(base))}"
-                with self._cache.guard(f"image-{tag}"):
+                with self.making(tag):
                     if not self._engine.image(tag):
                         self._progress.note(f"Building {tag} on {base}.")
                         self._build(tag, {"BASE": base})
@@ -50,15 +54,22 @@ class Images:
     def self_contained(self, environment: Environment, environments: Environments) -> Iterator[str]:
         """The image that holds this environment, safe from eviction while it is held."""
         thin, base = self.thin(environment.build.cuda)
-        name = re.sub(r"[^\w.-]+", "-", environment.build.label, flags=re.ASCII)[:80]
-        tag = f"bugmatrix:{environment.build.subject}-{name}-{digest(thin, environment.lock)}"
+        stem = tag_stem(environment.build.subject, environment.build.label)
+        tag = f"bugmatrix:{stem}-{digest(thin, environment.lock)}"
         with self._cache.guard(f"use-{tag}", shared=True):
             with self._cache.guard("images"):
                 if not self._engine.image(tag):
                     self._stack(tag, thin, base, environment, layers_of(environment, environments))
-                self._mark(tag).parent.mkdir(exist_ok=True)
-                self._mark(tag).touch()
+                self.mark_used(tag)
             yield tag
+
+    def making(self, tag: str) -> AbstractContextManager[bool]:
+        return self._cache.guard(f"image-{tag}")
+
+    def mark_used(self, tag: str) -> None:
+        """Only an image with this mark is ever evicted."""
+        self._mark(tag).parent.mkdir(parents=True, exist_ok=True)
+        self._mark(tag).touch()
 
     def _stack(
         self, tag: str, thin: str, base: str, environment: Environment, layers: list[Layer]
@@ -97,12 +108,12 @@ class Images:
 
     def usage(self) -> int:
         """Bytes in those images above their thin ones, with a shared layer counted once."""
-        sizes: dict[str, int] = {}
+        sizes: dict[tuple[int, int], int] = {}
         for tag, _ in self.owned():
             with self._engine.asking(f"Cannot measure {tag}"):
                 history = self._engine.api.history(tag)
             sizes |= {
-                step["Id"]: step["Size"]
+                (step["Created"], step["Size"]): step["Size"]  # a pulled layer has no id
                 for step in history
                 if "COPY" in step["CreatedBy"] and "/bugmatrix/env" in step["CreatedBy"]
             }

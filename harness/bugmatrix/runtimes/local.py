@@ -111,7 +111,8 @@ class LocalRuntime:
                 )
                 guest, repro, run = (str(stage / name) for name in ("guest", "repro", "run"))
                 models = str(self._cache.models)
-                layout = Layout(str(environment.python), guest, repro, run, models, tmp, (run, tmp))
+                python = str(environment.python)
+                layout = Layout(python, guest, repro, run, models, tmp, (run, tmp), own_pids=False)
                 os.mkdir(run)
                 writable = [run, tmp, "/dev", "/proc", *([models] if place.network else [])]
                 # Scripts name /tmp outright, but it must not open a cache that lies there.

@@ -41,6 +41,7 @@ class Layout(Struct, frozen=True):
     tmp: str = "/tmp"
     wipe: tuple[str, ...] = ("/bugmatrix/run", "/tmp", "/dev/shm")
     own_cgroup: bool = False
+    own_pids: bool = True  # it sees no process but its own
 
     @property
     def env(self) -> str:

@@ -73,6 +73,7 @@ class Worker:
             "folders": [env["HOME"], env["BUGMATRIX_WORK"], layout.tmp],
             "wipe": layout.wipe,
             "own_cgroup": layout.own_cgroup,
+            "own_pids": layout.own_pids,
             # The model cache is shared with later workers, which may be other users.
             "umask": 0 if self.place.network else 0o022,
         }
@@ -94,6 +95,7 @@ class Worker:
             "timeout": job.timeout,
             "stop_on": job.stop_on,
             "collect": job.collect,
+            "keep": job.keep,
         }
         hidden = {env[name]: f"[{name}]" for name in job.secrets if len(env[name]) >= 4}
         return self._ask(request, 3 * job.timeout + 60, hidden).observation
@@ -143,5 +145,5 @@ def _rewritten(value: Any, changes: dict[str, str]) -> Any:
     if isinstance(value, list):
         return [_rewritten(item, changes) for item in value]
     if isinstance(value, dict):
-        return {key: _rewritten(item, changes) for key, item in value.items()}
+        return {k: item if k == "kept" else _rewritten(item, changes) for k, item in value.items()}
     return value

@@ -8,19 +8,15 @@ from pathlib import Path
 
 import msgspec
 
-from bugmatrix.errors import HostError, InputError
+from bugmatrix.errors import HostError
 from bugmatrix.model.explanation import Explanation
+from bugmatrix.store.documents import SCHEMA, Versioned, decode
 from bugmatrix.system.files import write_atomic
 
-SCHEMA = 1
 FOLDER = "explanations"
 
 
-class _Versioned(msgspec.Struct):
-    schema: int
-
-
-class _Document(_Versioned):
+class _Document(Versioned, frozen=True):
     explanation: Explanation
 
 
@@ -67,18 +63,4 @@ def _safe(name: str) -> str:
 
 
 def _read(path: Path) -> Explanation:
-    try:
-        data = path.read_bytes()
-        schema = msgspec.json.decode(data, type=_Versioned).schema
-        if schema != SCHEMA:
-            raise InputError(
-                f"{path}: its schema is {schema}, and this bugmatrix reads {SCHEMA}. "
-                "Upgrade bugmatrix."
-            )
-        return msgspec.json.decode(data, type=_Document).explanation
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(
-            f"{path}: not an explanation: {error}. Delete it and run `bugmatrix explain` again."
-        ) from error
+    return decode(path.read_bytes(), _Document, str(path)).explanation

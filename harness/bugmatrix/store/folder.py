@@ -1,9 +1,8 @@
 """A results folder. docs/results.md describes its format."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -12,9 +11,7 @@ from packaging.version import Version
 
 from bugmatrix.errors import InputError
 from bugmatrix.model import (
-    EVIDENCE,
     Build,
-    Cell,
     Observation,
     Record,
     Repro,
@@ -23,23 +20,18 @@ from bugmatrix.model import (
     digest,
     text_digest,
 )
+from bugmatrix.store.documents import SCHEMA, Versioned, decode
+from bugmatrix.store.rivals import cells_of, succeeding
 from bugmatrix.system.files import locked, write_atomic
-from bugmatrix.verdicts import judge
 
-SCHEMA = 1
-T = TypeVar("T")
 _HASH = re.compile(r"[0-9a-f]{16}")
 
 
-class _Versioned(Struct):
-    schema: int
-
-
-class _Head(_Versioned):
+class _Head(Versioned, frozen=True):
     repro: Repro
 
 
-class _Environment(_Versioned):
+class _Environment(Versioned, frozen=True):
     build: Build
     setup: Setup  # its lock is a hash
 
@@ -59,7 +51,12 @@ class _Row(Struct, omit_defaults=True):
     unmet: str | None = None
     broken: str | None = None
     no_gpu: str | None = None
-    observations: tuple[Observation, ...] = ()  # their output is hashes
+    outdates: str | None = None
+    observations: tuple[Observation, ...] = ()  # their output and their files are hashes
+
+    @property
+    def slot(self) -> tuple[str | None, str, str]:
+        return self.case, self.build, self.hardware
 
 
 class Store:
@@ -74,25 +71,44 @@ class Store:
         """Whether the folder holds somebody else's README.md, which the table would replace."""
         return (self.folder / "README.md").exists() and not (self.folder / "cells").is_dir()
 
-    def load(self) -> Results:
+    def load(self, grids: bool = True) -> Results:
+        """Without `grids`, the many cells of the repros that have two steps are not read."""
         repros, cells = {}, []
-        for path in sorted(self.folder.glob("cells/*.jsonl")):
-            repro, records = self._read(path)
+        for name in self.names():
+            if not grids and self._head(self._path(name)).header.writes:
+                continue
+            repro, records = self.read(name)
             assert repro is not None
             repros[repro.name] = repro
-            current = (record for record in records if record.digest == repro.digest)
-            cells += [Cell(record, judge(repro, record)) for record in current]
+            cells += cells_of(repro, records)
         return Results(repros, tuple(cells))
+
+    def names(self) -> list[str]:
+        return sorted(path.stem for path in self.folder.glob("cells/*.jsonl"))
+
+    def read(self, name: str) -> tuple[Repro | None, list[Record]]:
+        """A repro as it was stored, and its records. Those of an older script are left out."""
+        repro, records = self._read(self._path(name))
+        return repro, [record for record in records if repro and record.digest == repro.digest]
+
+    def rewrite(self, repro: Repro, change: Callable[[list[Record]], list[Record]]) -> None:
+        """Put `change` of the repro's records in their place, with no other writer between."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with locked(self.folder):
+            rows = self._rows(self._path(repro.name))[1]
+            own = [self._record(repro.name, row) for row in rows if row.digest == repro.digest]
+            new = [self._row(record) for record in change(own)]
+            taken = {row.slot for row in new}
+            self._write(repro, [*(row for row in rows if row.slot not in taken), *new])
 
     def records(self, repro: Repro) -> list[Record]:
         """Those of this very script, and not of one that had its name."""
-        return [
-            record for record in self._read(self._path(repro))[1] if record.digest == repro.digest
-        ]
+        records = self._read(self._path(repro.name))[1]
+        return [record for record in records if record.digest == repro.digest]
 
     def describe(self, repro: Repro) -> None:
         """Bring the title, tags and the like up to date, for a repro whose cells need no run."""
-        path = self._path(repro)
+        path = self._path(repro.name)
         if path.exists():
             with locked(self.folder):
                 stored, rows = self._rows(path)
@@ -103,19 +119,11 @@ class Store:
         """Replace the slot's record, unless that would put a skip in the place of evidence."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with locked(self.folder):
-            rows = self._rows(self._path(repro))[1]
+            rows = self._rows(self._path(repro.name))[1]
             slot = record.case, record.build.label, record.hardware
-            old = next((row for row in rows if (row.case, row.build, row.hardware) == slot), None)
-            same = old and old.digest == record.digest
-            empty = judge(repro, record).kind in ("skip", "broken")
-            if (
-                old
-                and same
-                and empty
-                and judge(repro, self._record(repro.name, old)).kind in EVIDENCE
-            ):
-                return
-            self._write(repro, [*(row for row in rows if row is not old), self._row(record)])
+            same = (row for row in rows if row.slot == slot and row.digest == record.digest)
+            if new := succeeding(repro, [self._record(repro.name, row) for row in same], record):
+                self._write(repro, [*(row for row in rows if row.slot != slot), self._row(new)])
 
     def forget(self, labels: Collection[str]) -> None:
         """Drop every record of the builds with these labels."""
@@ -126,10 +134,10 @@ class Store:
                     self._write(repro, [row for row in rows if row.build not in labels])
 
     def prune(self) -> None:
-        """Remove the logs, locks and environments that no record names any more."""
+        """Remove the logs, files, locks and environments that no record names any more."""
         with locked(self.folder):
             named: set[str] = set()
-            for part in ("cells", "environments", "locks", "logs"):
+            for part in ("cells", "environments", "locks", "logs", "files"):
                 for path in self.folder.glob(f"{part}/*"):
                     left_over = path.name.endswith(".part")
                     if left_over or (
@@ -139,8 +147,8 @@ class Store:
                     elif part in ("cells", "environments"):
                         named.update(re.findall(r'"([0-9a-f]{16})"', path.read_text("utf-8")))
 
-    def _path(self, repro: Repro) -> Path:
-        return self.folder / "cells" / f"{repro.name}.jsonl"
+    def _path(self, name: str) -> Path:
+        return self.folder / "cells" / f"{name}.jsonl"
 
     def _read(self, path: Path) -> tuple[Repro | None, list[Record]]:
         if not path.exists():
@@ -152,30 +160,38 @@ class Store:
     def _rows(self, path: Path) -> tuple[Repro | None, list[_Row]]:
         if not path.exists():
             return None, []
-        head, *lines = path.read_bytes().rstrip().split(b"\n")
-        rows = (_decode(line, _Row, f"{path}:{number}") for number, line in enumerate(lines, 2))
-        return _decode(head, _Head, f"{path}:1").repro, list(rows)
+        lines = path.read_bytes().rstrip().split(b"\n")[1:]
+        rows = (decode(line, _Row, f"{path}:{number}") for number, line in enumerate(lines, 2))
+        return self._head(path), list(rows)
+
+    def _head(self, path: Path) -> Repro:
+        with path.open("rb") as file:
+            repro = decode(file.readline(), _Head, f"{path}:1").repro
+        if repro.name != path.stem:  # a name from another host's folder becomes a path here
+            raise InputError(f"{path}:1: it holds the cells of {repro.name!r}. Restore its name.")
+        return repro
 
     def _write(self, repro: Repro, rows: list[_Row]) -> None:
-        def place(row: _Row) -> tuple[Version, str, str, str]:
+        def place(row: _Row) -> tuple[Version, str, str, str, str]:
             version = Version(self._environment(row.environment)[0].version)
-            return version, row.build, row.hardware, row.case or ""
+            return version, row.build, row.hardware, row.case or "", row.time
 
         lines = [_Head(SCHEMA, _portable(repro)), *sorted(rows, key=place)]
-        write_atomic(self._path(repro), msgspec.json.Encoder().encode_lines(lines))
+        write_atomic(self._path(repro.name), msgspec.json.Encoder().encode_lines(lines))
         self.changed = True
 
     def _row(self, record: Record) -> _Row:
         lock = self._put(record.setup.lock or "", "locks/{}.txt") or None
         environment = _Environment(SCHEMA, record.build, replace(record.setup, lock=lock))
         name = digest(environment)
-        text = msgspec.json.format(msgspec.json.encode(environment)) + b"\n"
-        write_atomic(self.folder / f"environments/{name}.json", text)
+        if not (path := self.folder / f"environments/{name}.json").exists():
+            write_atomic(path, msgspec.json.format(msgspec.json.encode(environment)) + b"\n")
         observations = tuple(
             replace(
                 run,
                 stdout=self._put(run.stdout, "logs/{}.log"),
                 stderr=self._put(run.stderr, "logs/{}.log"),
+                kept={name: self._put_file(data) for name, data in run.kept.items()},
             )
             for run in record.observations
         )
@@ -190,18 +206,19 @@ class Store:
                 run,
                 stdout=self._get(run.stdout, "logs/{}.log"),
                 stderr=self._get(run.stderr, "logs/{}.log"),
+                kept={name: self._read_file(f"files/{h}").hex() for name, h in run.kept.items()},
             )
             for run in row.observations
         )
         return Record(
             name, row.case, row.digest, row.key, build, row.hardware, setup, row.time, row.command,
-            observations, row.timeout, row.unmet, row.broken, row.no_gpu,
+            observations, row.timeout, row.unmet, row.broken, row.no_gpu, row.outdates,
         )  # fmt: skip
 
     def _environment(self, name: str) -> tuple[Build, Setup]:
         if name not in self._environments:
             text = self._get(name, "environments/{}.json")
-            stored = _decode(text.encode(), _Environment, f"{self.folder}/environments/{name}.json")
+            stored = decode(text.encode(), _Environment, f"{self.folder}/environments/{name}.json")
             lock = self._get(stored.setup.lock or "", "locks/{}.txt") or None
             self._environments[name] = stored.build, replace(stored.setup, lock=lock)
         return self._environments[name]
@@ -210,34 +227,27 @@ class Store:
         if not text:
             return ""
         name = text_digest(text)
-        write_atomic(self.folder / pattern.format(name), text)
+        if not (path := self.folder / pattern.format(name)).exists():
+            write_atomic(path, text)
         return name
 
     def _get(self, name: str, pattern: str) -> str:
         if name and name not in self._texts:
-            path = self.folder / pattern.format(name)
-            # A verdict may rest on a log, so a missing one cannot be taken for an empty one.
-            if not _HASH.fullmatch(name) or not path.is_file():
-                raise InputError(
-                    f"{path}: a record names this file, and it is missing. Restore it."
-                )
-            self._texts[name] = path.read_text("utf-8", errors="replace")
+            self._texts[name] = self._read_file(pattern.format(name)).decode(errors="replace")
         return self._texts.get(name, "")
+
+    def _put_file(self, hexadecimal: str) -> str:
+        name = text_digest(hexadecimal)
+        write_atomic(self.folder / "files" / name, bytes.fromhex(hexadecimal))
+        return name
+
+    def _read_file(self, name: str) -> bytes:
+        path = self.folder / name
+        # A verdict may rest on a log, so a missing one cannot be taken for an empty one.
+        if not re.fullmatch(rf"\w+/{_HASH.pattern}(\.\w+)?", name) or not path.is_file():
+            raise InputError(f"{path}: a record names this file, and it is missing. Restore it.")
+        return path.read_bytes()
 
 
 def _portable(repro: Repro) -> Repro:
     return replace(repro, files=tuple(replace(file, path="") for file in repro.files))
-
-
-def _decode(data: bytes, kind: type[T], where: str) -> T:
-    try:
-        if issubclass(kind, _Versioned):
-            schema = msgspec.json.decode(data, type=_Versioned).schema
-            if schema != SCHEMA:
-                raise InputError(
-                    f"{where}: this bugmatrix reads schema {SCHEMA}, not {schema}. "
-                    "Upgrade bugmatrix."
-                )
-        return msgspec.json.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError) as failure:
-        raise InputError(f"{where}: this is no record ({failure}). Restore the file.") from None

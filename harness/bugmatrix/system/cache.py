@@ -27,6 +27,7 @@ class Cache:
         self.environments = self.root / "environments"
         self.wheels = self.root / "wheels"
         self.results = self.root / "results"
+        self.files = self.root / "files"  # for jobs, by hash: checkpoints, and what a driver sent
         self.models = self.root / "models"
         self.images = self.root / "images"  # an empty file for each, touched at each use
         self.layers = self.root / "layers"

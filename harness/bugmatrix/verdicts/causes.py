@@ -124,7 +124,7 @@ def _version_lacks(raised: Raised, source: str, subject: str) -> Cause | None:
         lost = name and re.search(rf"\.{name[1]}\s*=[^=]", source)
         return api if from_caller and not lost and "'NoneType'" not in message else None
     if _is(raised, "TypeError"):
-        keyword = re.search(r"keyword argument [\"'](\w+)", message)
+        keyword = re.search(r"(?:keyword argument [\"']|^'(?=\w+' is an invalid))(\w+)", message)
         passed_on = keyword and re.search(rf"\b{keyword[1]}\s*=", source)
         if _BAD_CALL.search(message) and (from_caller or passed_on):
             return argument

@@ -5,7 +5,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from bugmatrix.model import Expect, Observation, Raised, Record, Repro, Verdict
+from bugmatrix.model import WRITE, Expect, Observation, Raised, Record, Repro, Verdict
 from bugmatrix.system.patterns import SECONDS, PatternTimeoutError, find
 from bugmatrix.verdicts import signatures
 from bugmatrix.verdicts.causes import lacks_gpu, other_cause
@@ -18,6 +18,9 @@ _LIMITS = {
     "lost": "it killed the process that watches it",
 }
 _WHERE = {"main": "", "thread": " in a thread", "child": " in a child process"}
+_UNIMPLEMENTED = re.compile(
+    r"^NotImplementedError|not (yet )?(been )?(implemented|supported) (for|on)"
+)
 _GPU_WORDS = re.compile(r"(?i)cuda|gpu|nccl|accelerator|device_count")
 
 
@@ -71,6 +74,10 @@ def judge_run(repro: Repro, record: Record, run: Observation) -> Verdict:
             return failure
         if record.no_gpu and _missed_the_gpu(run):
             return replace(failure, kind="skip", reason=f"it needs a GPU, and {record.no_gpu}")
+        # With no `expect` this may be the bug itself: a kernel can be lost in a release.
+        if expect and _UNIMPLEMENTED.search(failure.signature or ""):
+            reason = f"it needs what this version does not implement ({failure.signature})"
+            return replace(failure, kind="skip", reason=reason)
         if expect:
             return replace(
                 failure, kind="error", reason=f"it failed, but not as expected: {failure.reason}"
@@ -80,6 +87,8 @@ def judge_run(repro: Repro, record: Record, run: Observation) -> Verdict:
         return Verdict("skip", f"it passed, but without the GPU that it looks for: {record.no_gpu}")
     if expect and expect.output and run.truncated:
         return Verdict("error", "it printed more than is kept, so a match may have been left out")
+    if record.case == WRITE and (lacking := [n for n in repro.header.writes if n not in run.kept]):
+        return Verdict("error", f"it left no {lacking[0]} of at most 16 MiB in its working folder")
     return Verdict("ok")
 
 

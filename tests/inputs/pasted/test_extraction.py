@@ -340,4 +340,4 @@ def test_a_package_is_not_guessed_for_an_unknown_import():
 def test_a_hang_is_expected_where_the_report_tells_of_one():
     assert draft(f"# roll hangs\n{fence(CODE)}").header.expect == Expect(hang=True)
     assert draft(f"{fence(CODE)}{fence(TRACEBACK)}Then it hangs.").header.expect.hang
-    assert not draft(f"{fence(CODE)}{fence(TRACEBACK)}It does not hang.").header.expect.hang
+    assert draft(f"# roll does not hang, but is wrong\n{fence(CODE)}").header.expect is None

@@ -8,7 +8,17 @@ from bugmatrix.system.files import write_atomic
 
 _MANIFEST = ".bugmatrix-site"
 # What the site would overwrite in a folder that is somebody else's.
-_CLAIMED = ("index.html", "cells.json", "schema.json", "assets", "badges", "bugs", "files", "on")
+_CLAIMED = (
+    "index.html",
+    "cells.json",
+    "schema.json",
+    "assets",
+    "badges",
+    "bugs",
+    "files",
+    "on",
+    "saved",
+)
 
 
 def check_folder(folder: Path) -> None:

@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from bugmatrix.model import Results, text_digest
 from bugmatrix.model.explanation import Explanation
-from bugmatrix.report import data, history, notes, pins, text
+from bugmatrix.report import crossings, data, history, notes, pins, text
 from bugmatrix.report.badge import badge
 from bugmatrix.report.columns import number, spans
 from bugmatrix.report.grid import FAILING, Grid, Row, lay_out
@@ -55,6 +55,9 @@ def _files(grid: Grid, explained: Explanations, checked: str | None) -> Iterator
     for outlook in answers:
         page = templates.get_template("release.html").render(outlook=outlook)
         yield f"on/{tiles.slug(outlook.column.name)}.html", page
+    for crossing in grid.crossings:
+        page = templates.get_template("crossing.html").render(crossing=crossing)
+        yield f"saved/{tiles.slug(crossing.name)}.html", page
     releases: dict[str, list[Version]] = {}
     for column in grid.columns:
         if column.channel == "release":
@@ -137,6 +140,9 @@ def _templates(grid: Grid, checked: str | None) -> Environment:
         notes=lambda row: notes.row_notes(row, grid),
         reported=notes.reported,
         shown=data.shown,
+        opens=crossings.word,
+        why=notes.why,
+        failures=crossings.reasons,
     )
     templates.globals.update(
         grid=grid,

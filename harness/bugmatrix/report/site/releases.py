@@ -70,12 +70,7 @@ def _outlook(
         fine[row.repro.name] = fine.get(row.repro.name, safe) & safe
         bugs.append(Affliction(row, *history.nearest(here, safe)))
 
-    escapes: dict[Version, int] = {}
-    for versions in fine.values():
-        for version in versions:
-            escapes[version] = escapes.get(version, 0) + 1
-    most = max(escapes.values(), default=0)
-    down, up = history.nearest(here, {version for version, n in escapes.items() if n == most})
+    most, down, up = history.best_moves(here, fine.values())
 
     def move(version: Version | None) -> Move | None:
         if version is None:

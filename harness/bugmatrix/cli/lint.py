@@ -1,0 +1,68 @@
+"""`bugmatrix lint`: whether a repro is fit for a catalogue. It runs nothing."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bugmatrix.cli import options, stored
+from bugmatrix.cli.selecting import scripts
+from bugmatrix.errors import InputError
+from bugmatrix.inputs.lint import problems
+from bugmatrix.inputs.sources import load
+from bugmatrix.model import Repro, Results
+from bugmatrix.report import data, notes
+from bugmatrix.report.grid import lay_out
+from bugmatrix.store import Store
+from bugmatrix.store.rivals import cells_of
+from bugmatrix.system.text import plural, printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scripts", nargs="*", metavar="SCRIPT", help="default: repros/")
+    stored.add_options(parser, formats=("table", "json"))
+
+
+def execute(args: argparse.Namespace) -> int:
+    repros = [_as_written(each.repro) for each in load(scripts(args))]
+    store = Store(options.results_folder(args))
+    found = [
+        {"file": repro.origin, "line": problem.line, "level": "problem", "text": problem.text}
+        for repro in repros
+        for problem in problems(repro)
+    ]
+    faults = len(found)
+    found += [
+        {"file": repro.origin, "line": 1, "level": "note", "text": text}
+        for repro in repros
+        for text in _measured(repro, store)
+    ]
+    if args.format == "json":
+        print(data.document(findings=found))
+    else:
+        for each in found:
+            print(printable("{file}:{line}: {level}: {text}".format(**each)))
+    print(f"{plural(len(repros), 'repro')}, {plural(faults, 'problem')}.", file=sys.stderr)
+    return int(bool(faults))
+
+
+def _as_written(repro: Repro) -> Repro:
+    """Loading supplies missing imports, which `python script.py` would not."""
+    path = Path(repro.origin)
+    if path.suffix != ".py" or not path.is_file():
+        raise InputError(f"{repro.origin} is no script. `bugmatrix add` makes one of it.")
+    return replace(repro, source=path.read_text("utf-8-sig", errors="replace"))
+
+
+def _measured(repro: Repro, store: Store) -> list[str]:
+    cells = tuple(cells_of(repro, store.records(repro)))
+    rows = lay_out(Results({repro.name: repro}, cells)).rows
+    texts = [
+        f"its report and the measurement differ ({notes.comparison(row)})"
+        for row in rows
+        if any(claim.disputed for claim in row.claims)
+    ]
+    if rows and not any(row.seen_to_fail for row in rows):
+        texts.append(f"in {store.folder}, it was never seen to fail")
+    return texts

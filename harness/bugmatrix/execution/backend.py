@@ -1,0 +1,43 @@
+"""Where a runner's cells run: on this host, or on the nodes of a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from bugmatrix.environments import Recipe
+from bugmatrix.execution.planning import Task
+from bugmatrix.model import Build, Record, Repro
+
+
+class Order(Struct, frozen=True):
+    """A task that must run."""
+
+    task: Task
+    repeat: int = 1
+    last: Record | None = None  # a verdict that differs from this one's is confirmed
+
+
+Finish = Callable[[Task, Record], None]
+
+
+class Backend(Protocol):
+    width: int  # how many builds a search should probe at once
+
+    def tasks(self, repro: Repro, builds: Sequence[Build]) -> Iterator[Task]: ...
+
+    def blank(self, task: Task, broken: str | None = None) -> Record:
+        """The record of a cell that did not run."""
+
+    def run(self, orders: Sequence[Order], finish: Finish) -> Sequence[Exception]:
+        """Calls `finish` once for each order that the hosts did not fail, and gives the failures."""
+
+    def experiment(self, task: Task) -> Record:
+        """One run, with no second try. Any thread may call it."""
+
+    def installed(self, recipe: Recipe) -> bool: ...
+
+    def prefetch(self, recipes: Sequence[Recipe]) -> None:
+        """Install these in the background. A failure shows when one is really needed."""
+
+    def close(self) -> None: ...

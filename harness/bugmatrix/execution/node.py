@@ -1,0 +1,133 @@
+"""What runs on a node of a cluster. It is plain Python: the driver wraps it in Ray's tasks."""
+
+import os
+import queue
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bugmatrix.catalog import Indexes, detect_host
+from bugmatrix.environments import Environments, disk
+from bugmatrix.errors import BugmatrixError, HostError, describe
+from bugmatrix.execution.backend import Order
+from bugmatrix.execution.machine import Machine
+from bugmatrix.execution.planning import Settings, Task
+from bugmatrix.execution.reading import cached_file
+from bugmatrix.model import Host, Record
+from bugmatrix.runtimes import Choice, Runtime, choose_runtime
+from bugmatrix.system.cache import Cache
+from bugmatrix.system.http import Http
+from bugmatrix.system.progress import Progress
+
+
+class Outfit(Struct, frozen=True):
+    """The driver's options, as far as a node needs them. Its cache and its tokens are its own."""
+
+    choice: Choice
+    index: str
+    pytorch: str | None
+    budget: int
+    memory: int | None
+    settings: Settings
+
+
+class Node(Struct, frozen=True):
+    host: Host
+    runtime: tuple[str, str]  # its name and its identity
+    installed: frozenset[str]  # the keys of its environments
+    release: str  # of bugmatrix
+
+
+class Batch(Struct, frozen=True):
+    """Cells of one environment, which share its import."""
+
+    orders: tuple[Order, ...]
+    files: dict[str, bytes]  # those of its jobs, by hash
+    experiment: bool = False
+
+
+def describe_node(outfit: Outfit) -> Node | str:
+    """Or why it cannot run cells."""
+    try:
+        with _opened(outfit) as (environments, runtime):
+            installed = frozenset(entry.root.name for entry in disk.entries(environments.cache))
+            identity = runtime.name, runtime.identity
+            return Node(detect_host(), identity, installed, version("bugmatrix"))
+    except (BugmatrixError, OSError) as failure:
+        return describe(failure)
+
+
+def run_batch(outfit: Outfit, batch: Batch, node: str) -> Iterator[Record | str]:
+    """For each order in turn, its record or the host's failure.
+
+    Ray matches what a retried task yields to what the lost one did by position alone.
+    """
+    done: queue.SimpleQueue[Record | Exception | None] = queue.SimpleQueue()
+    threading.Thread(target=_work, args=(outfit, batch, node, done), daemon=True).start()
+    known: dict[tuple[str, ...], Record] = {}
+    ended, failure = False, "it was not run"
+    for order in batch.orders:
+        while order.task.slot not in known and not ended:
+            match done.get():
+                case Record() as record:
+                    known[record.slot] = record
+                case BugmatrixError() | OSError() as error:
+                    failure = describe(error)
+                case Exception() as crash:
+                    raise crash
+                case None:
+                    ended = True
+        yield known.get(order.task.slot) or failure
+    while not ended:  # Ray may end this process once the task is over, so let it clean up
+        ended = done.get() is None
+
+
+def _work(
+    outfit: Outfit, batch: Batch, node: str, done: "queue.SimpleQueue[Record | Exception | None]"
+) -> None:
+    try:
+        with _opened(outfit) as (environments, runtime):
+            host = detect_host()
+            memory = Settings.sized(host, None, outfit.memory).memory
+            settings = replace(outfit.settings, jobs=1, memory=memory)
+            machine = Machine(environments, runtime, host, settings, Progress())
+            orders = [
+                replace(order, task=_own(order.task, batch, node, host, environments.cache))
+                for order in batch.orders
+            ]
+            try:
+                if batch.experiment:
+                    done.put(machine.experiment(orders[0].task))
+                else:
+                    for failure in machine.run(orders, lambda task, record: done.put(record)):
+                        done.put(failure)
+            finally:
+                machine.close()
+    except Exception as failure:
+        done.put(failure)
+    finally:
+        done.put(None)
+
+
+def _own(task: Task, batch: Batch, node: str, host: Host, cache: Cache) -> Task:
+    """The task with this node's key, GPUs and copies of its files."""
+    gpus = tuple(gpu for gpu in host.gpus if task.gpus and gpu.name == task.hardware)
+    if len(gpus) < max(task.job.gpus, bool(task.gpus)):
+        raise HostError(f"A node has lost its {task.hardware}: {host.gpu_problem}.")
+    files = tuple(cached_file(f.name, batch.files[f.sha256], cache) for f in task.job.files)
+    return replace(task, key=task.nodes[node], gpus=gpus, job=replace(task.job, files=files))
+
+
+@contextmanager
+def _opened(outfit: Outfit) -> Iterator[tuple[Environments, Runtime]]:
+    cache, http, progress = Cache(), Http(), Progress()
+    if unset := [name for name in outfit.settings.secrets if name not in os.environ]:
+        raise HostError(f"--pass-env: the variable {unset[0]} is not set on the node.")
+    indexes = Indexes(outfit.index, outfit.pytorch, http, cache, progress)
+    environments = Environments(cache, indexes, http, progress, outfit.budget)
+    with cache.guard("busy", shared=True):
+        yield environments, choose_runtime(outfit.choice, environments, progress)

@@ -1,0 +1,75 @@
+"""A saved-by, loaded-by grid as text, with neighbours that read the same folded into one."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import TypeVar
+
+from bugmatrix.model import Cell
+from bugmatrix.report.columns import Column
+from bugmatrix.report.grid import Crossing
+from bugmatrix.report.notes import why
+from bugmatrix.report.text import line
+
+T = TypeVar("T")
+CORNER = "saved by \\ loaded by"
+_WORDS = {"ok": "opens", "bug": "fails"}
+
+
+def word(cell: Cell | None) -> str:
+    return _WORDS.get(cell.verdict.kind, cell.verdict.kind) if cell else "-"
+
+
+def table(crossing: Crossing) -> tuple[list[str], list[list[str]]]:
+    """The headings, and a line for each run of writers."""
+    rows = crossing.reading
+
+    def down(column: Column) -> list[str]:
+        return [word(row.cells.get(column)) for row in rows.values()]
+
+    readers = _folded(crossing.columns, down)
+
+    def across(label: str) -> list[str]:
+        return [word(rows[label].cells.get(group[0])) for group in readers]
+
+    headings = [CORNER, *(_span([column.label for column in group]) for group in readers)]
+    return headings, [[_span(group), *across(group[0])] for group in _folded(list(rows), across)]
+
+
+def reasons(crossing: Crossing) -> list[tuple[str, str]]:
+    """Each different failure, and where it shows."""
+    labels = [column.label for column in crossing.columns]
+    unwritten: dict[str, set[str]] = {}
+    for column, cell in crossing.writing.cells.items():
+        if cell.verdict.kind != "ok":
+            unwritten.setdefault(why(cell), set()).add(column.label)
+    failed: dict[str, tuple[set[str], set[str]]] = {}
+    for label, row in crossing.reading.items():
+        for column, cell in row.cells.items():
+            if cell.verdict.kind != "ok":
+                writers, readers = failed.setdefault(why(cell), (set(), set()))
+                writers.add(label)
+                readers.add(column.label)
+    return [
+        *((f"{_spans(found, labels)} cannot save it", text) for text, found in unwritten.items()),
+        *(
+            (f"in {_spans(readers, labels)}, from {_spans(writers, list(crossing.reading))}", text)
+            for text, (writers, readers) in failed.items()
+        ),
+    ]
+
+
+def _folded(items: Sequence[T], pattern: Callable[[T], list[str]]) -> list[list[T]]:
+    return [list(group) for _, group in groupby(items, pattern)]
+
+
+def _span(labels: list[str]) -> str:
+    return line(labels[0] if len(labels) == 1 else f"{labels[0]}–{labels[-1]}")
+
+
+def _spans(chosen: set[str], labels: list[str]) -> str:
+    groups = groupby(labels, chosen.__contains__)
+    return ", ".join(_span(list(group)) for wanted, group in groups if wanted)
+
+
+def coverage(crossing: Crossing) -> str:
+    return f"A range covers only these builds: {', '.join(c.label for c in crossing.columns)}."

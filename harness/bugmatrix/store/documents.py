@@ -1,0 +1,28 @@
+"""Every stored document starts with the version of its format."""
+
+from typing import TypeVar
+
+import msgspec
+
+from bugmatrix.errors import InputError
+
+SCHEMA = 1
+T = TypeVar("T")
+
+
+class Versioned(msgspec.Struct, frozen=True):
+    schema: int
+
+
+def decode(data: bytes, kind: type[T], where: str) -> T:
+    try:
+        if issubclass(kind, Versioned):
+            schema = msgspec.json.decode(data, type=Versioned).schema
+            if schema != SCHEMA:
+                raise InputError(
+                    f"{where}: this bugmatrix reads schema {SCHEMA}, not {schema}. "
+                    "Upgrade bugmatrix."
+                )
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as failure:
+        raise InputError(f"{where}: this is no record ({failure}). Restore the file.") from None

@@ -1,0 +1,82 @@
+"""Scripts written to tell a fork from `python script.py`. Each must come out the same both ways."""
+
+import pytest
+
+from bugmatrix.store import Store
+
+TORCH = """
+import os, random, sys
+level = os.environ.get("LEVEL")
+state = []
+print("a warning at import", file=sys.stderr)
+class Generator:
+    seed = random.getrandbits(48)
+    def manual_seed(self, seed):
+        self.seed = seed
+default_generator = Generator()
+"""
+FORKED = {
+    "names": "print(__name__, __file__, sorted(globals()), __doc__, __spec__, __package__)",
+    "arguments": "import sys; print(sys.argv, sys.path, sys.flags, sys.stdin.read())",
+    "surroundings": "import os; print(os.getcwd(), os.listdir('.'), sorted(os.environ))",
+    "descriptors": "import os; print(os.open('/dev/null', 0), os.umask(0))",
+    "handlers": "import signal; print([str(signal.getsignal(n)) for n in range(1, 32)])",
+    "changes_torch": "torch.state.append(1); print(torch.state); open('left', 'w')",
+    "sees_torch": "import os; print(torch.state, os.listdir('.'))",
+    "at_exit": "import atexit, os; atexit.register(os.abort)",
+    "finaliser": "class A:\n    def __del__(self): print('gone')\na = A()",
+    "late_thread": "import threading; threading.Timer(0.2, lambda: 1 / 0).start()",
+    "exits_with_text": "raise SystemExit('no')",
+    "raises": "def inner(): raise KeyError(1)\ninner()",
+    "raises_and_cleans_up": "import atexit; atexit.register(print, 'bye'); 1 / 0",
+    "warns": "import warnings; warnings.warn('old', DeprecationWarning)",
+    "pickles": "import pickle\nclass A: pass\nprint(type(pickle.loads(pickle.dumps(A()))))",
+    "spawns": (
+        "import multiprocessing as mp\ndef child(): print(__name__)\nif __name__ == '__main__':\n"
+        "    p = mp.get_context('spawn').Process(target=child); p.start(); p.join()"
+    ),
+}
+FRESH = {
+    "sets_a_variable": "import os\nos.environ['LEVEL'] = '2'\nimport torch\nprint(torch.level)",
+    "interrupted": "import torch\nraise KeyboardInterrupt",
+    "never_imports": "print('alone')",
+    "asks_for_modules": "import sys\nimport torch\nprint(len(sys.modules))",
+    "counts_frames": "import inspect\nimport torch\nprint(len(inspect.stack()))",
+}
+
+
+def observed(bugmatrix, *words):
+    bugmatrix("run", "--rerun", *words)
+    cells = Store(bugmatrix.folder / "results").load().cells
+    return {c.record.repro: (c.verdict, c.record.observations[0]) for c in cells}
+
+
+def outward(found):
+    return {
+        name: (verdict, run.exit_code, run.signal, run.stdout, run.stderr)
+        for name, (verdict, run) in found.items()
+    }
+
+
+@pytest.mark.parametrize("python", ["3.6", "3.10", "3.14"])
+def test_a_forked_cell_gives_what_a_fresh_one_does(bugmatrix, index, python):
+    index.add_torch("2.1.0", TORCH)
+    for name, code in FORKED.items():
+        bugmatrix.repro(name, f"import torch\n{code}\n")
+    for name, code in FRESH.items():
+        bugmatrix.repro(name, code)
+    forked, fresh = (observed(bugmatrix, "--python", python, *w) for w in ([], ["--fresh"]))
+    assert outward(forked) == outward(fresh)
+    assert {name for name, (_, run) in forked.items() if run.forked} == FORKED.keys()
+    assert not any(run.forked for _, run in fresh.values())
+
+
+def test_each_fork_has_seeds_of_its_own(bugmatrix, index):
+    index.add_torch("2.1.0", TORCH)
+    for name in "ab":
+        bugmatrix.repro(
+            name, "import random, torch\nprint(torch.default_generator.seed, random.random())"
+        )
+    a, b = (run for _, run in observed(bugmatrix, "-j1").values())
+    assert a.forked and b.forked
+    assert set(a.stdout.split()).isdisjoint(b.stdout.split())
