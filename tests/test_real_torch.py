@@ -55,3 +55,14 @@ def test_nox_has_a_build_session_for_each_entry_of_the_matrix():
         [sys.executable, "-m", "nox", "--list"], cwd=ROOT, capture_output=True, text=True
     ).stdout
     assert {"matrix", "build(1.11.0)", "build(latest)", "bench"} <= set(listed.split())
+
+
+def test_real_checkpoints_are_saved_read_and_compared(real_bugmatrix):
+    versions = "--versions", "1.12.0,1.12.1"
+    cells = real_bugmatrix.cells(ROOT / "repros/saved_torchscript.py", *versions)
+    assert [cell["verdict"] for cell in cells] == ["ok"] * 6
+    file = next(real_bugmatrix.folder.glob("results/files/*"))
+    found = real_bugmatrix.json("loads", file, *versions)["cells"]
+    assert [(cell["how"], cell["note"]) for cell in found] == [
+        ("torch.jit.load", "the same 4 values")
+    ] * 2

@@ -1,4 +1,4 @@
-# One night's work. nightly-gpu.yml and nightly-cpu.yml call it; docs/nightly.md explains it.
+# One night's work. The nightly-*.yml workflows call it; docs/nightly.md explains it.
 name: measure
 
 on:
@@ -12,6 +12,10 @@ on:
         description: More options for `bugmatrix nightly`
         type: string
         default: ""
+      shards:
+        description: Whether to fetch this run's shards into shards/
+        type: boolean
+        default: false
 
 jobs:
   measure:
@@ -38,6 +42,12 @@ jobs:
           python -m venv "$RUNNER_TEMP/venv"
           "$RUNNER_TEMP/venv/bin/pip" install .
           echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
+
+      - if: inputs.shards
+        uses: actions/download-artifact@v7
+        with:
+          pattern: shard-*
+          path: shards
 
       - name: Measure
         id: measure

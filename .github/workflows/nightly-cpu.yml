@@ -1,4 +1,4 @@
-# Runs each night on a hosted runner, unless the repository variable BUGMATRIX_RUNNER is "gpu".
+# Runs each night on a hosted runner, unless the repository variable BUGMATRIX_RUNNER is set.
 name: nightly (CPU)
 
 on:
@@ -13,7 +13,7 @@ permissions:
 
 jobs:
   nightly:
-    if: vars.BUGMATRIX_RUNNER != 'gpu' || github.event_name == 'workflow_dispatch'
+    if: vars.BUGMATRIX_RUNNER == '' || github.event_name == 'workflow_dispatch'
     uses: ./.github/workflows/measure.yml
     with:
       runner: '["ubuntu-latest"]'

@@ -32,13 +32,18 @@ class Replay:
         behaviour: Behaviour,
         installed: Iterable[int] = (),
         seconds: float = 1,
+        width: int = 1,
     ) -> None:
-        self.builds = list(builds)
+        self.builds, self.width, self.rounds = list(builds), width, 0
         self.fetched: list[int] = []
         self.events: list[tuple[str, int]] = []
         self.outcomes: dict[int, list[tuple[str, str]]] = {}
         self._places = {build.label: index for index, build in enumerate(builds)}
         self._behaviour, self._installed, self._seconds = behaviour, set(installed), seconds
+
+    def begin(self, builds: Sequence[Build]) -> None:
+        assert len(builds) <= self.width
+        self.rounds += 1
 
     def known(self, build: Build) -> bool:
         return self._places[build.label] in self.outcomes

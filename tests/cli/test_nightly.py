@@ -181,3 +181,17 @@ def test_systemd_accepts_the_units(tmp_path):
     done = subprocess.run(words, capture_output=True, text=True)
     assert done.returncode == 0
     assert "bugmatrix" not in done.stderr
+
+
+def test_the_sharded_workflow_publishes_a_regression_that_one_shard_found(project, index, engine):
+    steps = workflow("nightly-sharded")["jobs"]["shard"]["steps"]
+    measure = next(step["run"] for step in steps if step.get("name") == "Measure")
+    project(*command(options_of("nightly-cpu")))
+    index.add_torch("1.1.0", "FAULTY = True")
+    for number in (1, 2):
+        shutil.copytree(project.folder / "results", project.folder / f"shards/{number}")
+        words = shlex.split(measure.replace("$SHARD", f"{number}/2"))[1:]
+        project(*words, "--results", f"shards/{number}")
+    joining = options_of("nightly-sharded").replace("shards/*", "shards/1 shards/2")
+    assert "1.1.0" in project(*command(joining), code=1).stdout
+    assert "results/history.md" in last_commit(project)

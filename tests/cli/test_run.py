@@ -101,3 +101,18 @@ def test_require_gpu_fails_the_host_but_keeps_the_other_cells(project):
 def test_bad_usage_is_named_before_any_download(project, index, words, message):
     assert message in project("run", *words, code=2).stderr
     assert index.downloads == []
+
+
+def test_repros_are_chosen_by_name_by_pattern_and_by_tag(project):
+    project.repro("tagged", "import torch", "tags = ['storage']")
+
+    def names(*words):
+        return [cell["repro"] for cell in project.cells("--versions", "1.10", *words)]
+
+    assert (names("back"), names("t*"), names("--tag", "storage")) == (
+        ["back"],
+        ["tagged"],
+        ["tagged"],
+    )
+    assert "Did you mean storage?" in project("run", "--tag", "storag", code=2).stderr
+    assert "Did you mean back?" in project("run", "bakc", code=2).stderr

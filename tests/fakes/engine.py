@@ -96,6 +96,13 @@ class PrivateEngine:
         archive = shutil.make_archive(str(self.folder / "base"), "tar", root)
         self.api.import_image_from_file(archive, *name.split(":"), changes=["ENV PATH=/bin"])
 
+    def beside(self, *command):
+        """The command line that runs `command` in the engine's network, with its loopback up."""
+        enter = ["nsenter", f"--net=/proc/{self._process.pid}/ns/net"]
+        up = "import fcntl, socket, struct as s; fcntl.ioctl(socket.socket(), 0x8914, s.pack('16sH22x', b'lo', 1))"
+        subprocess.run([*enter, sys.executable, "-c", up], check=True)
+        return [*enter, *command]
+
     def stop(self):
         self._process.terminate()
         self._process.wait(60)

@@ -123,7 +123,7 @@ def _answer(
     chosen = Options(
         bad=bad,
         good=good,
-        date=loaded.report and loaded.report.date,
+        date=loaded.report.date if loaded.report else None,
         exhaustive=args.exhaustive,
         metric=args.metric,
         tolerance=args.tolerance,

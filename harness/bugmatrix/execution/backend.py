@@ -30,7 +30,7 @@ class Backend(Protocol):
         """The record of a cell that did not run."""
 
     def run(self, orders: Sequence[Order], finish: Finish) -> Sequence[Exception]:
-        """Calls `finish` once for each order that the hosts did not fail, and gives the failures."""
+        """Calls `finish` once for each order that gets its record. Gives the hosts' failures."""
 
     def experiment(self, task: Task) -> Record:
         """One run, with no second try. Any thread may call it."""

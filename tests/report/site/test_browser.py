@@ -26,7 +26,10 @@ SITES = {
         row("crash", "skip ok - ok ok bug - bug " + "ok " * 6, VERSIONS, signal="SIGSEGV"),
         row("race", "broken error ok flaky ok ok - - " + "bug " * 6, VERSIONS, hardware="T4"),
         row("unseen", "skip " * 14, VERSIONS),
+        row("saved", "ok " * 14, VERSIONS, case="write"),
+        row("saved", "bug bug - skip " + "ok " * 10, VERSIONS, case="saved by 1.2.0"),
         sharing=Header(title="Sharing fails", issue="pytorch/pytorch#80733", tags=("storage",)),
+        saved=Header(title="A model", writes=("model.pt",)),
         unseen=Header(reported={"1.2.0": "bug", "1.3.0": "ok"}),
     ),
     "hostile": hostile(),
@@ -201,7 +204,14 @@ def test_axe_finds_no_barrier(visit, path, scheme):
 
 
 @pytest.mark.parametrize(
-    "path", ["usual/", "usual/bugs/sharing.html", "usual/on/1.2.1.html", "hostile/"]
+    "path",
+    [
+        "usual/",
+        "usual/bugs/sharing.html",
+        "usual/on/1.2.1.html",
+        "usual/saved/saved.html",
+        "hostile/",
+    ],
 )
 def test_a_phone_never_scrolls_the_page_sideways(visit, path):
     page = visit(path, viewport=PHONE, is_mobile=True)
@@ -233,3 +243,12 @@ def test_foreign_text_stays_text_even_without_the_content_policy(visit, folder):
         assert page.evaluate("window.hacked") is None
         assert page.locator("main :is(script, u, img:not(.badge), [href^=javascript])").count() == 0
         assert "\x1b" not in path.read_text()
+
+
+def test_a_grid_of_checkpoints_is_a_table_of_its_own(visit):
+    page = visit()
+    page.get_by_role("link", name="A model").click()
+    cells = page.locator("tbody tr", has_text="1.2.0").locator("td")
+    assert cells.all_text_contents()[:5] == ["fails", "fails", "untested", "skip", "opens"]
+    found = Axe().run(page)
+    assert not found.violations_count, found.generate_report()
