@@ -1,25 +1,33 @@
-"""How long the forms and the site take on a large table: python benchmarks/publishing.py [BUGS]
+"""Merging and publishing 60 versions on 4 hosts, at 21 bugs and at 210: python -m benchmarks.publishing
 
-The cells are made up, 60 versions for each bug, since only their number matters here.
-In Chromium, the time is that of the page's process, up to the frame that shows the result.
+The cells are made up, since only their number matters here. Times are of the CPU. In Chromium that
+is the page's process, up to the frame that shows the result.
 """
 
 import shutil
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from benchmarks.timing import BUGMATRIX, cost
+from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
+from tabulate import tabulate
+from tests.report.tables import many_versions, staircase
 
-from bugmatrix.report.forms import FORMS, render
-from bugmatrix.report.site.pages import write_site
+from bugmatrix.model import Repro
+from bugmatrix.store import Store
+from bugmatrix.system.text import size_text
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from report.tables import many_versions, results, staircase
-
+HOSTS = "V100", "A100", "H100", "B200"
+COMMANDS = {
+    "merge": ["merge", *HOSTS],
+    "diff": ["diff", HOSTS[0], "results"],
+    "report": ["report", "--format=json"],
+    "report --site": ["report", "--site=site"],
+}
 ACT = """async ([selector, value]) => {
     const control = document.querySelector(selector);
     if (value === null) control.click();
@@ -34,23 +42,20 @@ ACTIONS = {
 }
 
 
-def cpu(
-    name: str, work: Callable[[], object], clock: Callable[[], float] = time.process_time
-) -> None:
-    start = clock()
-    work()
-    print(f"{name:20} {clock() - start:6.2f} s of CPU")
+def commands(folder: Path, bugs: int) -> Iterator[str]:
+    for host in HOSTS:
+        store = Store(folder / host)
+        for cells in staircase(bugs, many_versions(30)):
+            records = [replace(cell.record, hardware=host) for cell in cells]
+            store.rewrite(Repro(records[0].repro, "", "digest"), lambda _, new=records: new)
+    for words in COMMANDS.values():
+        spent = cost([*BUGMATRIX, *words], folder)
+        yield f"{spent.cpu:.1f} s, {size_text(spent.memory)}"
 
 
-def main(bugs: int) -> None:
-    found = results(*staircase(bugs, many_versions(30)))
-    print(f"{len(found.cells)} cells")
-    for form in FORMS:
-        cpu(form, partial(render, found, form, 100))
-    with tempfile.TemporaryDirectory() as site, sync_playwright() as playwright:
-        cpu("site", partial(write_site, found, Path(site)))
-        index = Path(site, "index.html")
-        print(f"{'index.html':20} {index.stat().st_size / 1e6:6.2f} MB")
+def browsing(index: Path) -> Iterator[str]:
+    yield size_text(index.stat().st_size)
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.goto((index.parent / "schema.json").as_uri())  # so that one process does all
@@ -62,10 +67,21 @@ def main(bugs: int) -> None:
             metrics = session.send("Performance.getMetrics")["metrics"]
             return next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
 
-        cpu("load", partial(page.goto, index.as_uri(), timeout=0), busy)
-        for name, action in ACTIONS.items():
-            cpu(name, partial(page.evaluate, ACT, action), busy)
+        actions = (partial(page.evaluate, ACT, action) for action in ACTIONS.values())
+        for work in (partial(page.goto, index.as_uri(), timeout=0), *actions):
+            start = busy()
+            work()
+            yield f"{busy() - start:.2f} s"
+
+
+def main() -> None:
+    table = {"": [*COMMANDS, "index.html", "Chromium: load", *(f"Chromium: {a}" for a in ACTIONS)]}
+    for bugs in map(int, sys.argv[1:] or (21, 210)):
+        with tempfile.TemporaryDirectory() as name:
+            figures = [*commands(Path(name), bugs), *browsing(Path(name, "site/index.html"))]
+        table[f"{bugs * 60 * len(HOSTS):,} cells"] = figures
+    print(tabulate(table, "keys", "github", disable_numparse=True))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 200)
+    main()

@@ -4,7 +4,7 @@
 # issue = "pytorch/pytorch#88839"
 # expect = "AttributeError: module 'torch.cuda' has no attribute '_UntypedStorage'"
 # gpus = 1
-# tags = ["storage", "multiprocessing", "cuda"]
+# tags = ["founding", "storage", "multiprocessing", "cuda"]
 # reported = { "1.8.2" = "ok", "1.12.1" = "bug", "1.13.0" = "ok" }
 # workaround = "Keep the default tensor type on the CPU, and pass device= where tensors are made."
 # ///

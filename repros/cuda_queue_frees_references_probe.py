@@ -4,7 +4,7 @@
 # issue = "pytorch/pytorch#88839"
 # expect = "AttributeError: module 'torch.cuda' has no attribute '_UntypedStorage'"
 # gpus = 0
-# tags = ["storage", "multiprocessing", "probe"]
+# tags = ["founding", "storage", "multiprocessing", "probe"]
 # workaround = "Keep the default tensor type on the CPU, and pass device= where tensors are made."
 # ///
 """A CPU probe of the cause of cuda_queue_frees_references, and not that bug itself.

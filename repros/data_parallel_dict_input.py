@@ -4,7 +4,7 @@
 # issue = "pytorch/pytorch#1857"
 # expect = 'KeyError: 0'
 # gpus = [1, 2]
-# tags = ["data-parallel", "cuda"]
+# tags = ["founding", "data-parallel", "cuda"]
 # reported = { "0.1.12" = "bug" }
 # workaround = "Pass the dict's values as separate arguments."
 # ///

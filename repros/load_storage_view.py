@@ -4,7 +4,7 @@
 # issue = "pytorch/pytorch#10120"
 # expect = "RuntimeError: storages don't support slicing"
 # gpus = 0
-# tags = ["storage", "serialization"]
+# tags = ["founding", "storage", "serialization"]
 # reported = { "0.4.1" = "bug" }
 # workaround = "Load it in another release, and save it again with each tensor cloned."
 # ///

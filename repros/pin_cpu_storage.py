@@ -4,7 +4,7 @@
 # issue = "pytorch/pytorch#104355"
 # expect = "TypeError: cannot pin 'torch.storage.UntypedStorage'"
 # gpus = 1
-# tags = ["storage", "cuda"]
+# tags = ["founding", "storage", "cuda"]
 # reported = { "2.1.0.dev20230628" = "bug" }
 # workaround = "Pin the tensor, and take its storage afterwards."
 # ///

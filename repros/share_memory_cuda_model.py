@@ -4,7 +4,7 @@
 # issue = "pytorch/pytorch#80733"
 # expect = '_share_fd_: only available on CPU'
 # gpus = 1
-# tags = ["storage", "cuda"]
+# tags = ["founding", "storage", "cuda"]
 # reported = { "1.11.0" = "ok", "1.12.0" = "bug", "1.12.1" = "ok" }
 # workaround = "Leave the call out for a model on the GPU, where it has nothing to do."
 # ///

@@ -4,7 +4,7 @@
 # issue = "pytorch/pytorch#80733"
 # expect = 'AssertionError: a storage on cuda:0 denies being on a GPU'
 # gpus = 0
-# tags = ["storage", "probe"]
+# tags = ["founding", "storage", "probe"]
 # workaround = "Leave share_memory() out for a model on the GPU, where it has nothing to do."
 # ///
 """A CPU probe of the cause of share_memory_cuda_model, and not that bug itself.

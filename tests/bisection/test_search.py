@@ -214,3 +214,10 @@ def test_nightlies_are_entered_only_at_a_boundary_and_narrowed_to_two_days():
     assert len(prober.fetched) <= 9
     gone = Replay(builds, drawn("..." + "B" * 30)).answer()
     assert "no longer keeps the nightlies between 1.2.0 and 1.3.0.dev20261101" in gone.notes[0]
+
+
+@pytest.mark.parametrize("history", ["." * 20 + "B" * 9 + "." * 11, "?" * 5 + "B" * 35, "." * 40])
+def test_probing_several_builds_at_once_gives_the_same_answer_in_fewer_rounds(history):
+    alone, wide = replay(history), replay(history, width=4)
+    assert ranges(wide.answer()) == ranges(alone.answer())
+    assert 0 < wide.rounds < len(alone.outcomes) * 0.7
