@@ -35,7 +35,8 @@ def cells(session):
     def run(script):
         folder = os.path.join(session.create_tmp(), os.path.basename(script))
         os.makedirs(folder, exist_ok=True)
-        done = subprocess.run([session.bin + "/python", script], cwd=folder, capture_output=True, text=True)
+        command = [session.bin + "/python", script]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         return done.returncode, done.stdout + done.stderr
     session.create_tmp()
     with ThreadPoolExecutor({cores}) as pool:

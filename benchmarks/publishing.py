@@ -1,4 +1,4 @@
-"""Merging and publishing 60 versions on 4 hosts, at 21 bugs and at 210: python -m benchmarks.publishing
+"""Merging and publishing at two sizes: python -m benchmarks.publishing [BUGS…]
 
 The cells are made up, since only their number matters here. Times are of the CPU. In Chromium that
 is the page's process, up to the frame that shows the result.

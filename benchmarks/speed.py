@@ -153,7 +153,7 @@ def cells(bench: Bench) -> Iterator[Row]:
 
 
 def _limits(bench: Bench, count: int) -> Iterator[Row]:
-    forks = "import gc, os, torch\ngc.freeze()\nfor _ in range({}):\n    os.fork() or exit()\n    os.wait()"
+    forks = "import gc, os, torch\ngc.freeze()\nfor _ in range({}): os.fork() or exit(); os.wait()"
     least = sum(cost([bench.python(v), "-B", "-c", forks.format(count)]).cpu for v in VERSIONS)
     yield (
         "Limit: an import for each version, an exit for each cell",

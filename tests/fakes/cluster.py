@@ -13,6 +13,8 @@ from pathlib import Path
 
 from bugmatrix.system.cache import Cache
 
+_LOOPBACK = "127.0.0.2"  # Ray would swap 127.0.0.1 for the machine's outer address
+
 
 def _free_port():
     with socket.socket() as probe:
@@ -24,11 +26,10 @@ class RayCluster:
     def __init__(self, env, pythons):
         self.folder = Path(tempfile.mkdtemp(prefix="ray-"))  # a socket's path must be short
         self.port, self.caches = _free_port(), {}
-        self.address = f"127.0.0.1:{self.port}"
+        self.address = f"{_LOOPBACK}:{self.port}"
         self.env = {
             "RAY_AUTH_MODE": "disabled",
             "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps it on loopback
             "RAY_health_check_period_ms": "1000",
         }
         self._env, self._pythons, self._nodes = env | self.env, pythons, {}
@@ -45,7 +46,7 @@ class RayCluster:
     def _start(self, name, words, env):
         log = self.folder / f"{name}.log"
         command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", *words]
-        command += ["--node-ip-address=127.0.0.1", "--object-store-memory=80000000"]
+        command += [f"--node-ip-address={_LOOPBACK}", "--object-store-memory=80000000"]
         command += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
         with log.open("w") as file:
             self._nodes[name] = subprocess.Popen(

@@ -38,7 +38,7 @@ def test_a_patch_that_no_longer_verifies_is_taken_away(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("{", "not an explanation"), ('{"schema": 2}', "Upgrade bugmatrix")]
+    ("text", "cause"), [("{", "no record"), ('{"schema": 2}', "Upgrade bugmatrix")]
 )
 def test_a_file_that_cannot_be_read_is_named(tmp_path, text, cause):
     save_explanation(tmp_path, BREAK)

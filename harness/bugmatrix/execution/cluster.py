@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+import sys
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -44,9 +45,21 @@ class _Flight:
     tasks: deque[Task]  # those still to be heard of
 
 
+class _OwnOutput:
+    """Standard output for this thread alone. Ray's threads print their news of dead nodes there."""
+
+    def __init__(self) -> None:
+        self.stream, self._thread = sys.stdout, threading.current_thread()
+
+    def __getattr__(self, name: str) -> Any:
+        own = threading.current_thread() is self._thread
+        return getattr(self.stream if own else sys.stderr, name)
+
+
 class Cluster:
     def __init__(self, address: str, outfit: Outfit, progress: Progress) -> None:
         _connect(address)
+        self._output = sys.stdout = _OwnOutput()
         self._progress, self._index = progress, without_credentials(outfit.index)
         self._members = {n["NodeID"]: n for n in _alive() if n["Resources"].get("CPU")}
         nodes = self._describe(outfit)
@@ -95,6 +108,7 @@ class Cluster:
 
     def close(self) -> None:
         ray.shutdown()  # Ray then ends the job's workers, and a container goes with its worker
+        sys.stdout = self._output.stream
 
     def _key(self, task: Task) -> str:
         return task.recipe.key(self._index)

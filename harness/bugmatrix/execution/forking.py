@@ -16,6 +16,8 @@ _PROBES = re.compile(
     r"|recursionlimit|RecursionError|\bgc\.(get_|freeze|unfreeze|is_)|\bfrom (gc|sys) import"
     r"|/proc/|\bget(ppid|sid|pgid|pgrp)\b|\b(process|thread)_time\b|\bos\.times\b|\b(pytest|doctest)\b"
     r"|stacklevel|\bctypes\b|\bos\.fork\b|KeyboardInterrupt|SIGINT"
+    # What is left in torch's own modules is never destroyed in a fork, as they are frozen.
+    r"|\b__del__\b|\binit_(process_group|rpc|device_mesh)\b"
 )
 
 

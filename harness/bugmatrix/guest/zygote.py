@@ -65,9 +65,14 @@ def _become(argv: "list[str]") -> None:
     """Run the script as `python script.py` would, and leave through the normal exit."""
     from importlib.machinery import SourceFileLoader
 
-    # The same module object, since multiprocessing has filed it as __mp_main__ too.
-    script = argv[0]
-    names = vars(sys.modules["__main__"])
+    # A new module: the collector would never free the frozen one, nor what the script puts in it.
+    script, frozen, module = argv[0], sys.modules["__main__"], type(sys)("__main__")
+    names = vars(module)
+    names.update(vars(frozen))
+    names.pop("__warningregistry__", None)
+    for name in ("__main__", "__mp_main__"):
+        if sys.modules.get(name) is frozen:
+            sys.modules[name] = module
     names.update(__file__=script, __loader__=SourceFileLoader("__main__", script), __cached__=None)
     sys.argv[:] = argv
     if hasattr(sys, "orig_argv"):

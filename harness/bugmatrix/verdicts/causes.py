@@ -115,6 +115,8 @@ def _version_lacks(raised: Raised, source: str, subject: str) -> Cause | None:
     message, from_caller = raised.message, _raised_by_caller(raised, subject)
     api = Cause("skip", "it uses an API that this version lacks")
     argument = Cause("skip", "it passes an argument that this version does not take")
+    if _BAD_NAME.search(message.partition("\n")[0]):
+        return argument
     if _is(raised, "ImportError"):
         of_subject = re.search(rf"(No module named|from) '{subject}\b", message)
         return api if from_caller and (of_subject or "cannot import name" in message) else None
@@ -131,9 +133,7 @@ def _version_lacks(raised: Raised, source: str, subject: str) -> Cause | None:
         return (
             api if from_caller and _BAD_USE.search(message) and "NoneType" not in message else None
         )
-    if _is(raised, "NotImplementedError") and not message.strip():
-        return api
-    return argument if _BAD_NAME.search(message.partition("\n")[0]) else None
+    return api if _is(raised, "NotImplementedError") and not message.strip() else None
 
 
 def _own_fault(raised: Raised, subject: str) -> Cause | None:
