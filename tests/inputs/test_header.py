@@ -93,3 +93,4 @@ def test_a_script_gets_the_files_that_it_names_and_no_others(tmp_path):
     assert [file.name for file in repro.files] == ["helper.py", "model.pt"]
     (tmp_path / "model.pt").write_text("other weights")
     assert make_repro("a", repro.source, origin="a.py", folder=tmp_path).digest != repro.digest
+    assert make_repro("a", f"import {'x' * 300}", origin="a.py", folder=tmp_path).files == ()

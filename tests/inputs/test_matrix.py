@@ -43,6 +43,11 @@ def test_line_ends_and_marks_make_no_difference(tmp_path, data):
     assert read(tmp_path, data) == read(tmp_path, CONTRACT)
 
 
+def test_the_home_of_nobody_is_a_path_like_any_other(tmp_path):
+    (entry,) = read(tmp_path, "versions: [{interpreter: ~no-such-user/python}]")
+    assert entry.interpreter == f"{tmp_path}/~no-such-user/python"
+
+
 def test_1_10_is_never_a_number(tmp_path):
     assert [w.spec for w in read(tmp_path, "versions: [1.10, {torch: 2.10}]")] == ["1.10", "2.10"]
 
@@ -57,6 +62,7 @@ def test_1_10_is_never_a_number(tmp_path):
         ("versions:\n  - >=1.12", ":2: .*Put a range in quotes"),
         ("versions:\n\t- 1.12", ":2: .*not tabs"),
         ("versions: [1.12]\nversions: [1.13]", ":2: the key versions stands twice"),
+        ("schema:\xa01\nversions: [1.12]", ":2: .*Line 1 has a no-break space"),
         ("versions: []", ":1: `versions:` must list"),
         ("schema: 2\nversions: [1.12]", ":1: .*Upgrade bugmatrix"),
         ("versions:\n  - {name: x}", ":2: an entry needs exactly one of"),
@@ -64,6 +70,7 @@ def test_1_10_is_never_a_number(tmp_path):
         (b"versions:\n  - 1.12 # caf\xe9", ":2: this is not UTF-8"),
         pytest.param("versions: " + "[" * 5000, ":1: a matrix may nest", id="deep"),
         pytest.param("versions: [&a 1.12" + ", *a" * 2000 + "]", ":1: .* aliases", id="aliases"),
+        pytest.param("versions: [" + "9" * 5000 + "]", ":1: no version has", id="digits"),
         pytest.param("#" * 300_000, ": a matrix may have 256 kB", id="large"),
     ],
 )

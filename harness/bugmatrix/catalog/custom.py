@@ -43,7 +43,7 @@ def wheel_release(wanted: Wanted, subject: str, http: Http) -> tuple[Release, st
     url, fragment = urldefrag(http.take_login(wanted.wheel or ""))
     sha256 = fragment.removeprefix("sha256=") if fragment.startswith("sha256=") else None
     size = None
-    if path := local_path(url) if "://" in url else Path(wanted.wheel or "").expanduser():
+    if path := local_path(url) if "://" in url else Path(os.path.expanduser(wanted.wheel or "")):
         if not path.is_file():
             raise InputError(f"{wanted.where}: there is no wheel at {path}.")
         url, sha256, size = path.absolute().as_uri(), file_sha256(path), path.stat().st_size

@@ -1,5 +1,6 @@
 """Reading package indexes, in JSON (PEP 691) or HTML (PEP 503), with a copy kept on disk."""
 
+import os
 import re
 import time
 from html.parser import HTMLParser
@@ -114,7 +115,9 @@ def local_path(url: str) -> Path | None:
 
 
 def _as_url(text: str) -> str:
-    return (text if "://" in text else Path(text).expanduser().resolve().as_uri()).rstrip("/")
+    return (text if "://" in text else Path(os.path.expanduser(text)).resolve().as_uri()).rstrip(
+        "/"
+    )
 
 
 def _read_folder(url: str) -> list[Link]:

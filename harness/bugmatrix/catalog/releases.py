@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from bugmatrix.catalog.index import Link
@@ -50,7 +50,7 @@ def releases(links: Iterable[Link]) -> dict[Version, Release]:
         if link.filename.endswith(endings) and "macosx" not in link.filename:
             try:
                 version = _parse(link.filename)[1]
-            except InvalidWheelFilename:
+            except ValueError:
                 continue
             found.setdefault(Version(version.public), []).append(link)
     return {version: Release(version, tuple(found[version])) for version in sorted(found)}

@@ -27,14 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--name", help="the repro's name; default: its file's or its issue's")
     add("--title", help="what the bug is, in a line")
     add("--issue", metavar="OWNER/REPO#N", help="where it is reported")
-    add(
-        "--with",
-        dest="packages",
-        metavar="REQUIREMENT",
-        action="append",
-        default=[],
-        help="a package that it needs",
-    )
+    options.add_with(parser, "a package that it needs")
     add("--matrix", metavar="FILE", type=Path, help="write to the repros/ beside this file")
     add("--force", action="store_true", help="replace files that are there")
     options.add_overrides(parser)

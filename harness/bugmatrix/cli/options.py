@@ -41,26 +41,26 @@ def add_overrides(parser: argparse.ArgumentParser) -> None:
     add("--env", metavar="NAME=VALUE", action="append", default=[], help="set a variable")
 
 
+def add_with(group: "argparse._ActionsContainer", text: str) -> None:
+    group.add_argument(
+        "--with", dest="packages", metavar="REQUIREMENT", action="append", default=[], help=text
+    )
+
+
 def add_ray(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ray", metavar="ADDRESS", help="run the cells on this Ray cluster")
 
 
 def add_shared(parser: argparse.ArgumentParser, formats: tuple[str, ...] = FORMATS) -> None:
     env = os.environ.get
-    add = parser.add_argument_group("builds").add_argument
+    builds = parser.add_argument_group("builds")
+    add = builds.add_argument
     add("--versions", metavar="SPEC", help="such as 1.12.0,latest or '>=1.11,<2.1' or all")
     add("--matrix", metavar="FILE", type=Path, help="default: matrix.yaml")
     add("--variant", help="cpu, pypi, or a CUDA version; default: what fits this host")
     add("--python", metavar="3.X", help="default: one of the release's time")
     add("--interpreter", metavar="PATH", help="a Python that has torch already")
-    add(
-        "--with",
-        dest="packages",
-        metavar="REQUIREMENT",
-        action="append",
-        default=[],
-        help="install this too: a requirement, a wheel or a project's folder",
-    )
+    add_with(builds, "install this too: a requirement, a wheel or a project's folder")
     add("--subject", metavar="NAME", default="torch", help="the distribution whose versions vary")
     add("--index", metavar="URL", help="a package index in place of PyPI")
 

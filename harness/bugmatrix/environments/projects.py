@@ -1,5 +1,6 @@
 """`--with` a wheel or a project's folder."""
 
+import os
 import sys
 import zipfile
 from pathlib import Path
@@ -17,7 +18,7 @@ def as_requirement(text: str, cache: Cache, index: str) -> str:
     place, bracket, extras = text.partition("[")
     if "://" in text or not (place.startswith((".", "/", "~")) or place.endswith(".whl")):
         return checked_requirement(text, "--with")
-    path = Path(place).expanduser().absolute()
+    path = Path(os.path.expanduser(place)).absolute()
     if not path.exists():
         raise InputError(f"--with: there is no {path}.")
     with cache.scratch() as scratch:

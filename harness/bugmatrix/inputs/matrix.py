@@ -3,6 +3,7 @@
 It is read as YAML nodes, never as Python values: each node knows its line, and `1.10` stays text.
 """
 
+import os
 from pathlib import Path
 
 import yaml
@@ -48,7 +49,11 @@ def _compose(path: Path) -> yaml.Node:
             cause += ". YAML takes spaces, not tabs"
         elif "block scalar" in cause or "scanning a tag" in cause or "undefined alias" in cause:
             cause += '. Put a range in quotes, as in ">=1.12,<1.13"'
-        raise InputError(f"{path}:{mark.line + 1 if mark else 1}: {cause}.") from None
+        line = mark.line + 1 if mark else 1
+        if (hard := data.find("\N{NO-BREAK SPACE}".encode())) >= 0:
+            where = data[:hard].count(b"\n") + 1
+            cause += f". Line {where} has a no-break space, which YAML does not take for a space"
+        raise InputError(f"{path}:{line}: {cause}.") from None
     except yaml.reader.ReaderError as failure:
         line = data[: failure.position].count(b"\n") + 1
         raise InputError(f"{path}:{line}: this is not UTF-8 text ({failure.reason}).") from None
@@ -132,7 +137,7 @@ class _Reader:
         def anchor(text: str | None) -> str | None:
             if text is None or "://" in text:
                 return text
-            return str(self.path.absolute().parent / Path(text).expanduser())
+            return str(self.path.absolute().parent / os.path.expanduser(text))
 
         return replace(wanted, wheel=anchor(wanted.wheel), interpreter=anchor(wanted.interpreter))
 

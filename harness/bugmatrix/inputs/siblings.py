@@ -33,7 +33,7 @@ def find_siblings(name: str, source: str, header: Header, folder: Path) -> tuple
         code = unread.pop()
         # A neighbour called torch.py is another repro, and must not stand in for torch.
         modules = imported_modules(code) - {"torch", name}
-        packages = [module for module in modules if any((folder / module).glob("*.py"))]
+        packages = [module for module in modules if glob.glob(f"{module}/*.py", root_dir=folder)]
         patterns = [*(f"{module}.py" for module in modules), *packages]
         for path in _expand(folder, [*patterns, *(path_patterns(code) | named) - {"torch"}]):
             relative = str(path.relative_to(folder))

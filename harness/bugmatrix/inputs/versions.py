@@ -16,6 +16,8 @@ def parse_spec(text: str, where: str = "--versions") -> list[Wanted]:
     parts = [part.strip() for part in text.split(",") if part.strip()]
     if not parts:
         raise InputError(f"{where}: no version is named.")
+    if re.search(r"\d{100}", text):
+        raise InputError(f"{where}: no version has a number of a hundred digits.")
     if any(part[0] in "<>=!~" for part in parts):
         return [Wanted(spec=_specifier(parts, text, where), where=where)]
     return [_item(part, where) for part in parts]

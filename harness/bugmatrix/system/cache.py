@@ -18,7 +18,7 @@ class Cache:
 
             root = platformdirs.user_cache_path("bugmatrix")
         # All lies in a folder of our own, so pruning is safe wherever the user points the cache.
-        self.root = root.expanduser().resolve() / "bugmatrix-v1"
+        self.root = Path(os.path.expanduser(root)).resolve() / "bugmatrix-v1"
         self.indexes = self.root / "indexes"
         self.locks = self.root / "locks"
         self.pythons = self.root / "pythons"
