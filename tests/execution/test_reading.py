@@ -51,7 +51,7 @@ def test_a_grid_is_folded_and_is_nobodys_bug(project, index):
     lines = [" ".join(line.split()) for line in project("run").stdout.splitlines()]
     assert {"1.4.0–1.5.0 fails opens opens", "1.6.0 fails fails opens"} <= set(lines)
     assert any(line.startswith("1.0.0 cannot save it: it uses an API") for line in lines)
-    assert "in 1.4.0–1.5.0, from 1.6.0: RuntimeError: the format is too new" in lines
+    assert "in 1.4.0–1.5.0, for files among 1.6.0: RuntimeError: the format is too new" in lines
     assert "| 1.6.0 | fails | fails | opens |" in (project.folder / "results/README.md").read_text()
     assert project.json("advise")["specifier"] == ""
     assert "answer is a grid" in project("bisect", "repros/saved.py", code=2).stderr

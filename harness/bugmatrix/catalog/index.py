@@ -115,9 +115,8 @@ def local_path(url: str) -> Path | None:
 
 
 def _as_url(text: str) -> str:
-    return (text if "://" in text else Path(os.path.expanduser(text)).resolve().as_uri()).rstrip(
-        "/"
-    )
+    url = text if "://" in text else Path(os.path.expanduser(text)).resolve().as_uri()
+    return url.rstrip("/")
 
 
 def _read_folder(url: str) -> list[Link]:

@@ -29,15 +29,16 @@ def table(crossing: Crossing) -> tuple[list[str], list[list[str]]]:
     readers = _folded(crossing.columns, down)
 
     def across(label: str) -> list[str]:
-        return [word(rows[label].cells.get(group[0])) for group in readers]
+        return [word(rows[label].cells.get(group[0])) for group in readers] if label in rows else []
 
     headings = [CORNER, *(_span([column.label for column in group]) for group in readers)]
-    return headings, [[_span(group), *across(group[0])] for group in _folded(list(rows), across)]
+    writers = (group for group in _folded(_writers(crossing), across) if group[0] in rows)
+    return headings, [[_span(group), *across(group[0])] for group in writers]
 
 
 def reasons(crossing: Crossing) -> list[tuple[str, str]]:
     """Each different failure, and where it shows."""
-    labels = [column.label for column in crossing.columns]
+    labels, every = [column.label for column in crossing.columns], _writers(crossing)
     unwritten: dict[str, set[str]] = {}
     for column, cell in crossing.writing.cells.items():
         if cell.verdict.kind != "ok":
@@ -52,10 +53,15 @@ def reasons(crossing: Crossing) -> list[tuple[str, str]]:
     return [
         *((f"{_spans(found, labels)} cannot save it", text) for text, found in unwritten.items()),
         *(
-            (f"in {_spans(readers, labels)}, from {_spans(writers, list(crossing.reading))}", text)
+            (f"in {_spans(readers, labels)}, for files among {_spans(writers, every)}", text)
             for text, (writers, readers) in failed.items()
         ),
     ]
+
+
+def _writers(crossing: Crossing) -> list[str]:
+    """With the builds that saved nothing, so that no range reaches across one."""
+    return list(dict.fromkeys([*(column.label for column in crossing.columns), *crossing.reading]))
 
 
 def _folded(items: Sequence[T], pattern: Callable[[T], list[str]]) -> list[list[T]]:
