@@ -49,6 +49,10 @@ jobs:
           pattern: shard-*
           path: shards
 
+      - name: Give a lone shard the folder that it would have among several
+        if: inputs.shards && hashFiles('shards/shards/*') != ''
+        run: mv shards shard && mkdir shards && mv shard shards/
+
       - name: Measure
         id: measure
         env:

@@ -55,3 +55,11 @@ def test_the_shipped_results_answer_with_no_project(bugmatrix):
     assert "share_memory_cuda_model_probe" in [
         bug["repro"] for bug in bugmatrix.json("check")["bugs"]
     ]
+
+
+def test_a_torch_that_does_not_import_is_not_called_free_of_bugs(catalogue):
+    install(catalogue, "2.0.0+vendor1")
+    site = next(catalogue.folder.glob("venv/lib/*/site-packages"))
+    catalogue.write(site / "torch-2.0.0.dist-info/METADATA", "Name: torch\nVersion: 2.0.0")
+    catalogue.write(site / "torch/__init__.py", "raise OSError('no libcudnn')")
+    assert "no libcudnn" in catalogue("check", "--results", "results", "--run", code=3).stderr

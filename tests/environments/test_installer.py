@@ -78,3 +78,11 @@ def test_pruning_spares_an_environment_in_use(bugmatrix, index, cache):
     bugmatrix("cache", "prune", "--keep", "1")
     assert len(disk.entries(cache)) == 1
     shell.communicate("\n")
+
+
+def test_a_full_budget_does_not_stall_a_cell_that_needs_the_next_environment(bugmatrix, index):
+    index.add_torch("2.9.0", "def export():\n    import onnxscript")
+    index.add(wheel("onnxscript", "1.0"))
+    bugmatrix.repro("a_asks", "import time, torch\ntime.sleep(2)\ntorch.export()")
+    bugmatrix.repro("b_states", "import torch", "dependencies = ['onnxscript']")
+    assert [cell["verdict"] for cell in bugmatrix.cells("--disk-budget", "1")] == ["ok", "ok"]

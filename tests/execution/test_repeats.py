@@ -46,3 +46,9 @@ def test_a_cell_that_differs_from_its_record_is_repeated(bugmatrix, counted, cod
 def test_a_timeout_that_nobody_expected_is_tried_again_alone(bugmatrix, counted):
     counted("time.sleep(60 * (run == 1))", "timeout = 2")
     assert outcome(bugmatrix) == ("ok", {"ok": 1})
+
+
+def test_a_want_of_memory_is_not_kept_as_the_answer(bugmatrix, counted):
+    counted("if run == 1: raise MemoryError")
+    assert outcome(bugmatrix) == ("error", {"error": 1})
+    assert outcome(bugmatrix) == ("ok", {"ok": 3})

@@ -94,3 +94,20 @@ def test_a_script_gets_the_files_that_it_names_and_no_others(tmp_path):
     (tmp_path / "model.pt").write_text("other weights")
     assert make_repro("a", repro.source, origin="a.py", folder=tmp_path).digest != repro.digest
     assert make_repro("a", f"import {'x' * 300}", origin="a.py", folder=tmp_path).files == ()
+
+
+@pytest.mark.parametrize(
+    ("code", "count"),
+    [
+        ("x.cuda()", 1),
+        ("x.to('cuda:2')", 3),
+        ("x.cuda(1)", 2),
+        ("assert torch.cuda.device_count() >= 2", 2),
+        ("if torch.cuda.device_count() > 0: pass", 1),
+        ("if torch.cuda.device_count() <= 1: exit()", 2),
+        ("nn.DataParallel(model)", 2),
+        ("nn.DataParallel(model, device_ids=[0])", 1),
+    ],
+)
+def test_the_number_of_gpus_is_read_from_the_code(code, count):
+    assert make_repro("a", code, origin="a.py").cases == {None: count}

@@ -123,3 +123,15 @@ def test_the_gpu_repros_pass_on_a_real_gpu_with_the_latest_release(real_bugmatri
     cells = real_bugmatrix.cells(*scripts, "--runtime", name, "--require-gpu")
     assert [cell["verdict"] for cell in cells] == ["ok"] * 3
     assert "cpu" not in {cell["hardware"] for cell in cells}
+
+
+def test_a_script_that_looks_for_two_gpus_and_finds_one_is_not_ok(bugmatrix, index):
+    env, _ = fake_gpus(bugmatrix.folder, H100)
+    index.add_torch("2.1.0", CUDA.format(launch="pass"))
+    bugmatrix.repro("asserts", "import torch\nassert torch.cuda.device_count() >= 2")
+    bugmatrix.repro("guarded", "import torch\nif torch.cuda.device_count() > 1: 1 / 0")
+    found = {
+        cell["repro"]: (cell["verdict"], cell["ran"]["gpus"]) for cell in bugmatrix.cells(env=env)
+    }
+    one = ["NVIDIA H100"]
+    assert (found["asserts"], found["guarded"]) == (("skip", one), ("skip", one))

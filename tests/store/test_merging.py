@@ -35,7 +35,7 @@ RECORDS = st.builds(
     st.sampled_from(["ok", "bug", "skip"]),
     st.integers(3, 6),
     st.sampled_from(["one", "two"]),
-    outdates=st.sampled_from([None, "2026-01-02T00:00:00Z"]),
+    outdates=st.sampled_from([{}, {"ok": "2026-01-02T00:00:00Z"}, {"bug": "2026-01-01T00:00:00Z"}]),
 ) | st.builds(record, st.sampled_from(["ok", "bug"]), st.integers(1, 2))
 
 
@@ -77,6 +77,13 @@ def test_a_record_that_a_host_overturned_is_no_disagreement(tmp_path):
     shard = folder(tmp_path / "shard", record("ok"), record("bug", 2))
     merge([shard], main)
     assert cells(main) == [("cpu", "bug")]
+
+
+def test_a_host_that_mended_its_environment_has_overturned_nobodys_evidence(tmp_path):
+    other = folder(tmp_path / "other", record("bug"))
+    mended = folder(tmp_path / "mended", record("ok", 2, broken="no import"), record("ok", 3))
+    merge([other, mended], target := Store(tmp_path / "all"))
+    assert cells(target) == [("cpu", "flaky")]
 
 
 def test_cells_of_an_older_script_are_left_out_and_counted(tmp_path):

@@ -10,7 +10,8 @@ from pathlib import Path
 from bugmatrix.catalog.custom import interpreter_build
 from bugmatrix.cli import options, stored
 from bugmatrix.cli.workspace import open_workspace
-from bugmatrix.errors import InputError
+from bugmatrix.errors import HostError, InputError
+from bugmatrix.execution import IncompleteError
 from bugmatrix.inputs.sources import load
 from bugmatrix.model import Build, Cell, Wanted
 from bugmatrix.report import checkup, data
@@ -28,13 +29,19 @@ def execute(args: argparse.Namespace) -> int:
     build = _installed(args.interpreter)
     folder = args.results or shipped("results")
     known = stored.load(folder, grids=False)
-    own = _run(args, build, folder) if args.run else None
+    own, failure = _run(args, build, folder) if args.run else (None, None)
+    if failure and not own:
+        raise failure
     found = checkup.examine(build, known, own, load_explanations(folder), folder)
     if args.format == "json":
         print(data.document(**checkup.fields(found)))
     else:
         print(checkup.as_text(found, stored.width(), markdown=args.format == "markdown"))
-    return int(args.check and bool(found.bugs))
+    if args.check and found.bugs:
+        return 1
+    if failure:
+        raise failure
+    return 0
 
 
 def shipped(name: str) -> Path:
@@ -61,9 +68,17 @@ def _installed(named: str | None) -> Build:
     )
 
 
-def _run(args: argparse.Namespace, build: Build, results: Path) -> list[Cell]:
+def _run(
+    args: argparse.Namespace, build: Build, results: Path
+) -> tuple[list[Cell], HostError | None]:
     folder = results.absolute().parent / "repros"
     repros = [each.repro for each in load([str(folder)]) if not each.repro.header.writes]
     args.results, args.runtime = None, "local"  # the records stay in the cache
     with open_workspace(args) as workspace:
-        return workspace.runner.cells([options.override(r, args) for r in repros], [build])
+        try:
+            cells = workspace.runner.cells([options.override(r, args) for r in repros], [build])
+        except IncompleteError as failure:
+            return failure.cells, failure
+    if broken := next((cell.record.broken for cell in cells if cell.record.broken), None):
+        raise HostError(f"{build.interpreter} cannot be checked: {broken}")
+    return cells, None

@@ -35,6 +35,10 @@ _LARGE = 50 * 10**6
 _DOWNLOADS = 4
 
 
+class _NoRoomError(Exception):
+    pass
+
+
 class Environments:
     def __init__(
         self,
@@ -85,9 +89,14 @@ class Environments:
                     yield Environment(key, build, root, root / "bin/python", lock, image)
                 return
         with self.cache.guard(f"use-{key}", shared=True):
-            with self.cache.guard(f"make-{key}"):
-                if not root.exists():
-                    self._make(recipe, root, crowded)
+            over_budget = False
+            while not root.exists():
+                try:
+                    with self.cache.guard(f"make-{key}"):
+                        if not root.exists():
+                            self._make(recipe, root, over_budget)
+                except _NoRoomError:  # waited out with no lock, since a running cell may need it
+                    over_budget = not crowded()
             manifest = root / disk.MANIFEST
             manifest.touch()
             lock = msgspec.json.decode(manifest.read_bytes(), type=disk.Manifest).lock
@@ -96,7 +105,7 @@ class Environments:
     def _root(self, recipe: Recipe) -> Path:
         return self.cache.environments / self.key(recipe)
 
-    def _make(self, recipe: Recipe, root: Path, crowded: Callable[[], bool]) -> None:
+    def _make(self, recipe: Recipe, root: Path, over_budget: bool) -> None:
         self.cache.sweep()
         python = ensure_python(recipe.build.python, self.cache, self._progress)
         lock = self._lock(recipe, python)
@@ -105,7 +114,7 @@ class Environments:
                 stack.enter_context(
                     self.cache.guard(f"need-{package.key(lock.python)}", shared=True)
                 )
-            self._fetch(recipe.build.label, lock, python, crowded)
+            self._fetch(recipe.build.label, lock, python, over_budget)
             tree = stack.enter_context(self.cache.scratch()) / "environment"
             link_tree(python, tree)
             for package in lock.packages:
@@ -157,12 +166,14 @@ class Environments:
             target.parent.mkdir(parents=True, exist_ok=True)
             return fetched.rename(target)
 
-    def _fetch(self, label: str, lock: Lock, python: Path, crowded: Callable[[], bool]) -> None:
+    def _fetch(self, label: str, lock: Lock, python: Path, over_budget: bool) -> None:
         missing = [p for p in lock.packages if not self.packages.folder(p, lock.python).exists()]
         with ThreadPoolExecutor(_DOWNLOADS) as pool:
             sizes = dict(zip(missing, pool.map(self._size, missing), strict=True))
             with (
-                self._reserved(label, {p.key(lock.python): n for p, n in sizes.items()}, crowded),
+                self._reserved(
+                    label, {p.key(lock.python): n for p, n in sizes.items()}, over_budget
+                ),
                 self._progress.task(label, sum(sizes.values()), "bytes") as advance,
             ):
                 largest_first = sorted(missing, key=lambda package: -sizes[package])
@@ -174,23 +185,8 @@ class Environments:
                     pool.shutdown(cancel_futures=True)
 
     @contextmanager
-    def _reserved(
-        self, label: str, sizes: dict[str, int], crowded: Callable[[], bool]
-    ) -> Iterator[None]:
+    def _reserved(self, label: str, sizes: dict[str, int], over_budget: bool) -> Iterator[None]:
         """Room for these packages, beside those that other threads are fetching."""
-        over_budget = False
-        while (own := self._reserve(label, sizes, over_budget)) is None:
-            if over_budget := not crowded():
-                disk.collect(self.cache)
-        try:
-            yield
-        finally:
-            with self._room:
-                self._coming = {key: n for key, n in self._coming.items() if key not in own}
-                self._room.notify_all()
-
-    def _reserve(self, label: str, sizes: dict[str, int], anyway: bool) -> set[str] | None:
-        """The packages that are this thread's to fetch, or None if they do not fit."""
         with self._room:
             while True:
                 wanted = {
@@ -198,16 +194,24 @@ class Environments:
                     for key, size in (self._coming | sizes).items()
                     if not (self.cache.packages / key).exists()
                 }
-                fits = self._evict_for(sum(wanted.values()))
-                if fits or not self._coming:
+                if self._evict_for(sum(wanted.values())):
                     break
-                self._room.wait()
-            if not (fits or anyway):
-                return None
+                if self._coming:
+                    self._room.wait()
+                elif over_budget:
+                    disk.collect(self.cache)
+                    break
+                else:
+                    raise _NoRoomError
             own = {key: size for key, size in wanted.items() if key not in self._coming}
             self._announce(label, sum(own.values()))
             self._coming |= own
-            return set(own)
+        try:
+            yield
+        finally:
+            with self._room:
+                self._coming = {key: n for key, n in self._coming.items() if key not in own}
+                self._room.notify_all()
 
     def _size(self, package: Package) -> int:
         file = package.file

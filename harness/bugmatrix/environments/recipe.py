@@ -48,9 +48,9 @@ class Lock(Struct, frozen=True):
     def text(self) -> str:
         """In the form of a requirements file."""
         return "".join(
-            f"{p.name}=={p.version}"
-            + (f" --hash=sha256:{p.file.sha256}" if p.file.sha256 else "")
-            + "\n"
+            f"{p.name}=={p.version} --hash=sha256:{p.file.sha256}\n"
+            if p.file.sha256
+            else f"{p.name}=={p.version}  # {p.file.url}\n"
             for p in self.packages
         )
 

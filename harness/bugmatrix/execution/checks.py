@@ -22,7 +22,11 @@ class ImportFailedError(BrokenError):
         self.worker = worker
 
 
-class GpuError(HostError):
+class CellError(HostError):
+    """The host failed one cell, in a way that need not stop its environment's others."""
+
+
+class GpuError(CellError):
     """No kernel ran. It is `lasting` where the build is at fault, and not the GPU."""
 
     def __init__(self, reason: str, lasting: bool = False) -> None:

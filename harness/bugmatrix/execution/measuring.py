@@ -1,13 +1,9 @@
 """Running one cell, as often as it takes to believe it."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from msgspec.structs import replace
 
 from bugmatrix.errors import BrokenError, HostError
-from bugmatrix.execution.checks import GpuError, ImportFailedError
+from bugmatrix.execution.checks import CellError, GpuError, ImportFailedError
 from bugmatrix.execution.planning import Settings, Task, blank_record
 from bugmatrix.execution.pool import Pool
 from bugmatrix.model import Host, Observation, Record, Setup
@@ -28,32 +24,9 @@ _DISTRIBUTIONS = {
 }
 
 
-class Floor:
-    """Many cells may run at once, or one alone."""
-
-    def __init__(self) -> None:
-        self._change = threading.Condition()
-        self._running = self._waiting = 0
-
-    @contextmanager
-    def enter(self, alone: bool) -> Iterator[None]:
-        with self._change:
-            self._waiting += alone
-            self._change.wait_for(lambda: not (self._running if alone else self._waiting))
-            self._running += 1
-        try:
-            yield
-        finally:
-            with self._change:
-                self._running -= 1
-                self._waiting -= alone
-                self._change.notify_all()
-
-
 class Measurer:
     def __init__(self, pool: Pool, host: Host, settings: Settings, progress: Progress) -> None:
         self._pool, self._host, self._settings, self._progress = pool, host, settings, progress
-        self._floor = Floor()
 
     def _blank(self, task: Task, broken: str | None = None) -> Record:
         return blank_record(task, self._host, self._pool.runtime_for(task.recipe).name, broken)
@@ -107,6 +80,8 @@ class Measurer:
                 run, setup = self._believable(replace(task, recipe=recipe), patient)
             except BrokenError:
                 break
+            except HostError as failure:
+                raise CellError(str(failure)) from failure
             task = replace(task, recipe=recipe)
         return task, run, setup
 
@@ -129,7 +104,7 @@ class Measurer:
             setup = None
             try:
                 with (
-                    self._floor.enter(alone),
+                    self._pool.floor(alone),
                     self._pool.claim(task.gpus, job.gpus) as gpus,
                     self._pool.borrow(task.recipe, gpus, job) as worker,
                 ):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from bugmatrix.environments import Environments
 from bugmatrix.errors import BrokenError, HostError
+from bugmatrix.execution.checks import CellError
 from bugmatrix.execution.planning import Task
 from bugmatrix.execution.pool import Pool
 
@@ -138,7 +139,7 @@ class Pipeline:
                     self._run(task)
             except (HostError, OSError) as failure:
                 self.failures.append(failure)
-                if task and not task.job.gpus:  # a dead GPU stops no other cell
+                if task and not (task.job.gpus or isinstance(failure, CellError)):
                     batch.tasks.clear()
             self._leave(batch)
 

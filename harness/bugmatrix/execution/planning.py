@@ -99,7 +99,9 @@ class Planner:
                 )
                 if build.subject == "torch" and allowed and Version(build.version) not in allowed:
                     unmet = f"it is for torch {repro.header.torch}"
-                count = 0 if lacking else wanted
+                # One that states no need is given what there is, and cannot then come out ok.
+                some = 0 if stated or _misfit(host, build, gpus) else len(gpus)
+                count = some if lacking else wanted
                 if (build.subject, count) not in jobs:
                     jobs[build.subject, count] = self._job(repro, build.subject, count)
                 key = digest(
@@ -178,15 +180,16 @@ def _usable_gpus(host: Host, build: Build, wanted: int) -> tuple[tuple[Gpu, ...]
         return (), None
     if not host.gpus:
         return (), "this host has none"
-    fitting = [
-        gpu
-        for gpu in host.gpus
-        if not build.cuda or misfit(Version(build.version), build.cuda, gpu, host.driver) is None
-    ]
+    fitting = [gpu for gpu in host.gpus if not _misfit(host, build, (gpu,))]
     model, count = Counter(gpu.name for gpu in fitting or host.gpus).most_common(1)[0]
     gpus = tuple(gpu for gpu in host.gpus if gpu.name == model)
-    if build.no_gpu:
-        return gpus, f"{build.version} has no build for this GPU: {build.no_gpu}"
-    if not fitting:  # in a cluster, where the variant was chosen for another node
-        return gpus, f"{build.label} has no build for this GPU, the {model}"
+    if why := _misfit(host, build, gpus):
+        return gpus, f"{build.version} has no build for this GPU: {why}"
     return gpus, None if count >= wanted else f"this host has {count}"
+
+
+def _misfit(host: Host, build: Build, gpus: Sequence[Gpu]) -> str | None:
+    """A build may fit some other GPU of this host or of its cluster, and not these."""
+    if build.no_gpu or not (build.cuda and gpus):
+        return build.no_gpu
+    return misfit(Version(build.version), build.cuda, gpus[0], host.driver)

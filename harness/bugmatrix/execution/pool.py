@@ -102,6 +102,15 @@ class Pool:
         self.shrink()
 
     @contextmanager
+    def floor(self, alone: bool) -> Iterator[None]:
+        """Many cells may run at once, or one alone, among all runs that share the cache."""
+        cache = self._environments.cache
+        with ExitStack() as stack:
+            with cache.guard("turnstile"):  # or newcomers would keep one that waits out for ever
+                stack.enter_context(cache.guard("floor", shared=not alone))
+            yield
+
+    @contextmanager
     def claim(self, gpus: Sequence[Gpu], count: int) -> Iterator[tuple[Gpu, ...]]:
         """Wait for `count` of these GPUs to be free of every other cell on this host."""
         while True:

@@ -18,6 +18,7 @@ from bugmatrix.store import Shelf
 from bugmatrix.system.cache import Cache
 from bugmatrix.system.progress import Progress
 from bugmatrix.verdicts import judge
+from bugmatrix.verdicts.causes import may_pass
 
 
 class IncompleteError(HostError):
@@ -127,7 +128,11 @@ class Runner:
         def keep(task: Task, record: Record) -> None:
             record = replace(record, case=task.case, command=task.command)
             old = last.get(task.slot)
-            same = old is not None and not wish.rerun and replace(old, time=record.time) == record
+            same = (
+                old is not None
+                and not wish.rerun
+                and replace(old, time=record.time, outdates={}) == record
+            )
             if not (same and not record.observations):  # an unchanged skip changes no file
                 self.shelf.store(task.repro).save(task.repro, record)
             done[task.slot] = Cell(record, judge(task.repro, record), cached=False)
@@ -177,5 +182,7 @@ def _still_holds(record: Record | None, task: Task, wish: _Wish) -> bool:
     if not record.observations:  # a failed resolution or kernel launch is cheap to try again
         return bool(task.unmet or task.build.unusable)
     runs = [run for run in record.observations if not (wish.fresh and run.forked)]
-    at_limit = any(run.stopped == "memory" or run.signal == "SIGKILL" for run in runs)
-    return bool(record.broken) or (len(runs) >= wish.repeat and not at_limit)
+    passing = any(may_pass(run, task.job.network) for run in runs) and (
+        judge(task.repro, record).kind != "bug"
+    )
+    return bool(record.broken) or (len(runs) >= wish.repeat and not passing)

@@ -15,7 +15,8 @@ def shard_name(build: Build) -> str:
 
 
 def job_of(builds: Sequence[Build], repros: Sequence[Repro], count: int) -> str:
-    return digest(sorted(set(map(shard_name, builds))), sorted(r.name for r in repros), count)
+    scripts = sorted((repro.name, repro.digest) for repro in repros)
+    return digest(sorted(set(map(shard_name, builds))), scripts, count)
 
 
 def split(builds: Sequence[Build], measured: Iterable[Record], count: int) -> Split:

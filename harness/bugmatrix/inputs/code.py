@@ -7,6 +7,7 @@ import re
 import warnings
 
 _DEVICE = re.compile(r"cuda(:(\d*|%[ds]|\{.*\}))?|(cpu:gloo,cuda:)?nccl")
+_MOST_GPUS = 256
 _GPU_NAMES = frozenset(
     {"cuda", "accelerator", "pin_memory", "DataParallel", "HAS_CUDA", "TEST_CUDA", "HAS_GPU"}
 )
@@ -54,6 +55,26 @@ def mentions_gpu(source: str) -> bool:
         elif _names_gpu(node):
             return True
     return False
+
+
+def gpus_named(source: str) -> int:
+    """The fewest GPUs with which a script that uses some would do all that it has code for."""
+    return min(max([1, *map(_gpus_in, nodes(source))]), _MOST_GPUS)
+
+
+def _gpus_in(node: ast.AST) -> int:
+    match node:
+        case ast.Constant(value=str(text)) if found := re.fullmatch(r"cuda:(\d{1,3})", text):
+            return int(found[1]) + 1
+        case ast.Compare(ast.Call(func), [how], [ast.Constant(value=int(count))]):
+            counts = _dotted(func).endswith(".device_count")
+            return count + isinstance(how, ast.Gt | ast.LtE) if counts else 1
+        case ast.Call(ast.Attribute(attr="cuda" | "set_device"), [ast.Constant(value=int(index))]):
+            return index + 1
+        case ast.Call(ast.Attribute(attr="DataParallel") | ast.Name(id="DataParallel"), _, words):
+            listed = (w.value for w in words if w.arg == "device_ids")
+            return next((len(ids.elts) for ids in listed if isinstance(ids, ast.List)), 2)
+    return 1
 
 
 def _names_gpu(node: ast.AST) -> bool:

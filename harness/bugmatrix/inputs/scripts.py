@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from bugmatrix.inputs.code import mentions_gpu
+from bugmatrix.inputs.code import gpus_named, mentions_gpu
 from bugmatrix.inputs.header import parse_header, split_header
 from bugmatrix.inputs.siblings import find_siblings, module_text
 from bugmatrix.model import Header, Repro, digest
@@ -24,6 +24,7 @@ def make_repro(
         files=files,
         origin=origin,
         mentions_gpu=any(mentions_gpu(module) for module in modules if module),
+        gpus_named=max(gpus_named(module) for module in modules),
         fetched=fetched,
     )
     return with_header(repro, header)

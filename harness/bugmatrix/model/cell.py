@@ -57,7 +57,7 @@ class Record(Struct, frozen=True, omit_defaults=True):
     unmet: str | None = None  # a stated need that kept it from running
     broken: str | None = None  # why there was no environment to run it in
     no_gpu: str | None = None  # why it ran without the GPU that its code asks about
-    outdates: str | None = None  # the time of the last record here that it overturned
+    outdates: dict[str, str] = {}  # by verdict: the time of the last such record that it overturned
 
     @property
     def slot(self) -> tuple[str, str, str, str]:

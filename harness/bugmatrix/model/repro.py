@@ -51,6 +51,7 @@ class Repro(Struct, frozen=True, omit_defaults=True):
     files: tuple[File, ...] = ()
     origin: str = ""  # what to give `bugmatrix run` to get this repro again
     mentions_gpu: bool = False  # the code uses a GPU or looks for one
+    gpus_named: int = 1  # how many it then seems to want
     fetched: bool = False  # somebody else's code, straight from the network
 
     @property
@@ -58,7 +59,7 @@ class Repro(Struct, frozen=True, omit_defaults=True):
         """The repro's rows: each case's name, and how many GPUs it wants."""
         counts = self.header.gpus
         if counts is None:
-            return {None: (self.header.nproc or 1) if self.mentions_gpu else 0}
+            return {None: max(self.header.nproc or 1, self.gpus_named) if self.mentions_gpu else 0}
         if len(counts) == 1:
             return {None: counts[0]}
         return {f"gpus={count}": count for count in counts}

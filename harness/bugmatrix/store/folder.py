@@ -51,7 +51,7 @@ class _Row(Struct, omit_defaults=True):
     unmet: str | None = None
     broken: str | None = None
     no_gpu: str | None = None
-    outdates: str | None = None
+    outdates: dict[str, str] = {}
     observations: tuple[Observation, ...] = ()  # their output and their files are hashes
 
     @property

@@ -4,7 +4,8 @@ A run replaces what it found there. Records that never saw each other, as those 
 stay if their evidence differs. `surviving` gives the same for any order and grouping of its input.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -22,8 +23,8 @@ def succeeding(repro: Repro, old: Sequence[Record], new: Record) -> Record | Non
     kinds = [judge(repro, record).kind for record in old]
     if kind in ("skip", "broken") and EVIDENCE.intersection(kinds):
         return None
-    overturned = (r.time if k != kind else r.outdates for r, k in zip(old, kinds, strict=True))
-    return replace(new, outdates=max(filter(None, overturned), default=None))
+    overturned = [{k: r.time} for r, k in zip(old, kinds, strict=True) if k in EVIDENCE - {kind}]
+    return replace(new, outdates=_latest([*overturned, *(record.outdates for record in old)]))
 
 
 def surviving(repro: Repro, records: Iterable[Record]) -> list[Record]:
@@ -44,12 +45,18 @@ def _by_slot(records: Iterable[Record]) -> Iterable[list[Record]]:
 def _survivors(repro: Repro, rivals: list[Record]) -> list[Record]:
     if all(record == rivals[0] for record in rivals):
         return rivals[:1]
-    cutoff = max(record.outdates or "" for record in rivals)
-    current = (r for r in rivals if r.time > cutoff or r.outdates == cutoff)
-    ordered = sorted((replace(r, outdates=cutoff or None) for r in current), key=_age)
+    cutoffs = _latest([record.outdates for record in rivals])
+    ordered = sorted((replace(record, outdates=cutoffs) for record in rivals), key=_age)
     newest = {judge(repro, record).kind: record for record in ordered}
-    evidence = [record for kind, record in newest.items() if kind in EVIDENCE]
-    return sorted(evidence, key=_age) or [newest[max(newest, key=_TELLING.index)]]
+    current = {kind: r for kind, r in newest.items() if r.time > cutoffs.get(kind, "")}
+    evidence = [record for kind, record in current.items() if kind in EVIDENCE]
+    if evidence or not current:  # all are overturned only where verdicts turned within a second
+        return sorted(evidence, key=_age) or ordered[-1:]
+    return [current[max(current, key=_TELLING.index)]]
+
+
+def _latest(times: Iterable[Mapping[Any, str]]) -> dict[str, str]:
+    return dict(sorted(pair for each in times for pair in each.items()))
 
 
 def _age(record: Record) -> tuple[str, bytes]:

@@ -20,6 +20,10 @@ class Note(Versioned, frozen=True):
     finished: bool
     time: str
 
+    def __post_init__(self) -> None:
+        if not 1 <= self.shard <= len(self.split):
+            raise ValueError("its shard is none of its split's")
+
 
 class Missing(Struct, frozen=True):
     shard: int

@@ -6,7 +6,7 @@ import os
 import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -33,7 +33,13 @@ def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[b
     threads of this process.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_RDONLY | (0 if path.is_dir() else os.O_CREAT), 0o666)
+    # The kernel may refuse O_CREAT on another user's file in /tmp, though it can be read.
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
+        with suppress(PermissionError):
+            os.fchmod(descriptor, 0o644)  # whatever the umask
     try:
         mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
         try:

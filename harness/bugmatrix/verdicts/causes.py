@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bugmatrix.model import Frame, Raised
+from bugmatrix.model import Frame, Observation, Raised
 
 
 class Cause(Struct, frozen=True):
@@ -80,6 +80,14 @@ def other_cause(raised: Raised, source: str, subject: str) -> Cause | None:
         or _version_lacks(raised, source, subject)
         or _own_fault(raised, subject)
     )
+
+
+def may_pass(run: Observation, network: bool) -> bool:
+    """Whether it failed for want of what a later run may have: memory, room or a connection."""
+    wants = (_NO_MEMORY, _NO_ROOM, *([_NO_NETWORK] if network else []))
+    texts = (text for e in run.exceptions for text in (f"{e.type}: {e.message}", *e.causes))
+    killed = run.stopped == "memory" or run.signal == "SIGKILL"
+    return killed or any(want.search(text) for text in texts for want in wants)
 
 
 def lacks_gpu(raised: Raised) -> bool:

@@ -21,6 +21,7 @@ _WHERE = {"main": "", "thread": " in a thread", "child": " in a child process"}
 _UNIMPLEMENTED = re.compile(
     r"^NotImplementedError|not (yet )?(been )?(implemented|supported) (for|on)"
 )
+_RANK_SKIPS = re.compile(r"(?i)exitcode *: 125 |returned non-zero exit status 125\b")
 _GPU_WORDS = re.compile(r"(?i)cuda|gpu|nccl|accelerator|device_count")
 
 
@@ -50,10 +51,7 @@ def judge_run(repro: Repro, record: Record, run: Observation) -> Verdict:
     if run.exit_code == CANNOT_TELL:
         said = _last_line(run.stderr) or _last_line(run.stdout)
         return Verdict("skip", "it cannot tell here" + (f": {said}" if said else " (exit 125)"))
-    if any(
-        raised.type.endswith("ChildFailedError") and "exitcode  : 125 " in raised.message
-        for raised in run.exceptions
-    ):
+    if repro.header.nproc and any(_RANK_SKIPS.search(each.message) for each in run.exceptions):
         return Verdict("skip", "it cannot tell here (a rank exited 125)")
     if record.no_gpu and (wanting := next(filter(lacks_gpu, run.exceptions), None)):
         return Verdict(
