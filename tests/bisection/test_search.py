@@ -142,8 +142,8 @@ def test_an_installed_environment_is_preferred():
 def test_wrong_hints_are_named_and_not_trusted():
     answer = replay("...BB....").answer(good=version(3), bad=version(7))
     assert ranges(answer) == [(2, 3, 4, 5)]
-    assert "1.3.0 was given as good, but has the bug here." in answer.notes
-    assert "1.7.0 was given as bad, but passed 20 runs here." in answer.notes
+    assert "1.3.0 was said to be good, but has the bug here." in answer.notes
+    assert "1.7.0 was said to be bad, but passed 20 runs here." in answer.notes
 
 
 @pytest.mark.parametrize("hint", ["1.1.0", "1.2.0", "1.4.0"])

@@ -123,6 +123,13 @@ CASES = {
         "env = { A = 'é' }\nargs = ['-n', 3]", "ok", None,
     ),
     "torch": ("assert torch.add(1, 2) == 3", "", "ok", None),
+    "guards_mps": ("if hasattr(torch, 'mps') and torch.mps.is_available(): 1 / 0", "", "skip", "MPS"),
+    "uses_mps": ("raise NotImplementedError(\"with arguments from the 'MPS' backend\")", "", "skip", "backend"),
+    "only_names_cuda": ("print(lambda: torch.cuda.FloatStorage)", "", "ok", None),
+    "second_test": (
+        "import unittest\nclass T(unittest.TestCase):\n def test_a(self): torch.new_api\n def test_b(self): {}[7]",
+        "expect = 'KeyError: 7'", "bug", None,
+    ),
     "lost_kernel": ("raise RuntimeError('add not implemented for Half')", "", "bug", None),
     "no_kernel_yet": ("raise RuntimeError('add not implemented for Half')", "expect = 'nan'", "skip", "not implement"),
     "naïve name": ("", "", "ok", None),

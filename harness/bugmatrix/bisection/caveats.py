@@ -42,7 +42,7 @@ def _hints(question: Question, cells: Cells, reading: Reading) -> Iterator[str]:
     differs = len({reading.marks[index] for index in passing}) > 1
     for claim, indexes in (("bad", question.hints.bad), ("good", question.hints.good)):
         for index in filter(cells.__contains__, indexes):
-            cell, said = cells[index], f"{question.builds[index].label} was given as {claim}"
+            cell, said = cells[index], f"{question.builds[index].label} was said to be {claim}"
             if reading.marks[index] is None:
                 yield f"{said}, but gives no evidence here: {why_blind(cell)}"
             elif claim == "good" and index in reading.failing:

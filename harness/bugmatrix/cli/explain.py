@@ -65,6 +65,7 @@ def explain_pairs(
         raise InputError("explain reads torch's files on this host. Leave out --registry.")
     found = []
     for ok, bug in pairs:
+        workspace.runner.cells([repro], [ok, bug])  # on record, for `advise`
         explanation = explain(
             repro,
             ok,

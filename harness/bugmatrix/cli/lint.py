@@ -36,7 +36,7 @@ def execute(args: argparse.Namespace) -> int:
     found += [
         {"file": repro.origin, "line": 1, "level": "note", "text": text}
         for repro in repros
-        for text in _measured(repro, store)
+        for text in _notes(repro, store)
     ]
     if args.format == "json":
         print(data.document(findings=found))
@@ -55,7 +55,7 @@ def _as_written(repro: Repro) -> Repro:
     return replace(repro, source=path.read_text("utf-8-sig", errors="replace"))
 
 
-def _measured(repro: Repro, store: Store) -> list[str]:
+def _notes(repro: Repro, store: Store) -> list[str]:
     cells = tuple(cells_of(repro, store.records(repro)))
     rows = lay_out(Results({repro.name: repro}, cells)).rows
     texts = [
@@ -63,6 +63,8 @@ def _measured(repro: Repro, store: Store) -> list[str]:
         for row in rows
         if any(claim.disputed for claim in row.claims)
     ]
+    if not (repro.header.issue or repro.header.writes):
+        texts.append("it names no issue, which a public catalogue needs")
     if rows and not any(row.seen_to_fail for row in rows):
         texts.append(f"in {store.folder}, it was never seen to fail")
     return texts

@@ -12,7 +12,7 @@ from packaging.version import Version
 from bugmatrix.catalog.cuda import misfit
 from bugmatrix.environments import Recipe
 from bugmatrix.execution.forking import can_fork
-from bugmatrix.inputs.code import imported_modules
+from bugmatrix.inputs.code import imported_modules, only_names_gpu, other_accelerator
 from bugmatrix.model import WRITE, Build, Gpu, Host, Job, Record, Repro, Setup, digest, now
 from bugmatrix.system.text import plural
 
@@ -85,6 +85,9 @@ class Planner:
         host, settings = self._host, self._settings
         allowed = SpecifierSet(repro.header.torch or "", prereleases=True)
         jobs: dict[tuple[str, int], Job] = {}
+        only_named = repro.mentions_gpu and not repro.files and only_names_gpu(repro.source)
+        other = None if repro.mentions_gpu else other_accelerator(repro.source)
+        foreign = other and f"no cell is given an {other} device"
         for build in builds:
             recipe = recipe_for(repro, build)
             name, identity = ("local", "local") if build.interpreter else self._runtime
@@ -112,9 +115,8 @@ class Planner:
                 job = jobs[build.subject, count]
                 command = _command(repro, words)
                 case = WRITE if repro.header.writes else case
-                yield Task(
-                    repro, case, recipe, job, key, command, gpus, unmet, None if stated else lacking
-                )
+                no_gpu = None if stated or only_named else lacking or foreign
+                yield Task(repro, case, recipe, job, key, command, gpus, unmet, no_gpu)
 
     def _job(self, repro: Repro, subject: str, gpus: int) -> Job:
         header, expect = repro.header, repro.header.expect

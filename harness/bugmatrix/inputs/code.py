@@ -7,6 +7,7 @@ import re
 import warnings
 
 _DEVICE = re.compile(r"cuda(:(\d*|%[ds]|\{.*\}))?|(cpu:gloo,cuda:)?nccl")
+_NAMED_ONLY = re.compile(r"""torch\.cuda\.\w*Storage\b|torch\.device\(["']cuda(:\d+)?["']\)""")
 _MOST_GPUS = 256
 _GPU_NAMES = frozenset(
     {"cuda", "accelerator", "pin_memory", "DataParallel", "HAS_CUDA", "TEST_CUDA", "HAS_GPU"}
@@ -55,6 +56,21 @@ def mentions_gpu(source: str) -> bool:
         elif _names_gpu(node):
             return True
     return False
+
+
+def only_names_gpu(source: str) -> bool:
+    """Whether it only names a CUDA device or storage class, so that a pass left nothing out."""
+    rest = _NAMED_ONLY.sub("None", source)
+    return not (mentions_gpu(rest) or re.search(r"\btry:|autocast|Scaler|is_available|skip", rest))
+
+
+def other_accelerator(source: str) -> str | None:
+    """One that is not NVIDIA's, which no cell is ever given."""
+    for node in nodes(source):
+        name = node.attr if isinstance(node, ast.Attribute) else None
+        if name in ("mps", "has_mps", "xpu", "hpu", "npu", "mtia"):
+            return name.removeprefix("has_").upper()
+    return None
 
 
 def gpus_named(source: str) -> int:

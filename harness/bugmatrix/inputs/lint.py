@@ -40,7 +40,7 @@ def _header(repro: Repro) -> Iterator[tuple[str, str]]:
     header = repro.header
     if not re.fullmatch(r"[a-z][a-z0-9_]*", repro.name):
         yield "name", "its name should be lower-case words joined by _"
-    for key in ("title",) if header.writes else ("title", "issue", "expect"):
+    for key in ("title",) if header.writes else ("title", "expect"):
         if not getattr(header, key):
             yield key, f"the header has no {key}"
     if header.issue and not re.fullmatch(r"[\w.-]+/[\w.-]+#\d+|https://\S+", header.issue):

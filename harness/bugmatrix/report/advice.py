@@ -59,6 +59,8 @@ def notes(advice: Advice, style: str, start: Version | None) -> Iterator[str]:
         yield "The newest release is affected, so the pin also keeps out later ones."
     if advice.safe:
         yield f"Measured ok: {_spans(advice.safe, advice)}."
+    elif len(advice.avoids) == 1:
+        yield "No release was measured ok."
     else:
         yield "No release was measured ok for all of them. Name only the bugs that matter to you."
     if advice.complete and not (advice.safe or advice.unknown):

@@ -43,8 +43,9 @@ class Difference(Struct, frozen=True):
 
 
 def between_builds(grid: Grid, before: Column, after: Column) -> Difference:
+    older = min(before, after, key=lambda column: column.order)
     pairs = [
-        _compare(row, row.cells.get(before), row.cells.get(after), _failed_before(row, before))
+        _compare(row, row.cells.get(before), row.cells.get(after), _failed_before(row, older))
         for row in grid.every_row
         if before in row.cells or after in row.cells
     ]

@@ -153,14 +153,16 @@ def _details(bug: Bug) -> list[str]:
 
 def _summary(found: Checkup) -> list[str]:
     near = " or ".join(str(version) for version in reversed(found.nearest) if version)
-    share = "all" if found.escapes == len(found.bugs) else f"the most, {found.escapes}"
-    sentences = [f"The nearest release without {share} of them is {near}."] * bool(near)
+    best = f"The nearest release without all of them is {near}."
+    if found.escapes < len(found.bugs):
+        best = f"No release is free of them all. The nearest that avoids {found.escapes} is {near}."
+    sentences = [best] * bool(near)
     sentences.append(f"{plural(found.clean, 'other repro')} passed.")
     if found.unknown:
         sentences.append(f"{len(found.unknown)} gave no evidence, as for want of a GPU or an API.")
     if found.basis == "release":
         sentences.append(
-            f"These are the records of release {found.build.version} on other hosts. "
+            f"This comes from the records of release {found.build.version}. "
             "--run measures your own build."
         )
     return sentences

@@ -26,6 +26,9 @@ _NO_GPU = re.compile(
     r"|0 active drivers|Cannot access accelerator device|Need to provide pin_memory allocator"
     r"|type torch\.cuda\.\w+ not available|CUDA (is )?(not available|unavailable)|CUDA_HOME"
     r"|cuda runtime error \((30|35|38|100)\)|Couldn't find driver|(NCCL|MPI) built in"
+    r"|from the '(MPS|XPU|XLA|HPU)' backend|aten::empty\S* with arguments from the '(CUDA|HIP)'"
+    r"|MPS backend is supported on|'torch\._C' has no attribute '_cuda_"
+    r"|instantiate dummy base class"
 )
 _NO_COMPILER = re.compile(
     r"InvalidCxxCompiler|No working C\+\+ compiler|Failed to find C compiler|Ninja is required"
@@ -132,6 +135,9 @@ def _version_lacks(raised: Raised, source: str, subject: str) -> Cause | None:
         name = re.search(r"object has no attribute '(\w+)'", message)
         # None where a tensor was due, or the loss of an attribute that the script set, is a result.
         lost = name and re.search(rf"\.{name[1]}\s*=[^=]", source)
+        owner = re.match(r"'(\w+)' object", message)
+        if owner and re.search(rf"(?m)^\s*class {owner[1]}\b", source):
+            api = Cause("skip", "it uses an attribute that neither its class nor this version has")
         return api if from_caller and not lost and "'NoneType'" not in message else None
     if _is(raised, "TypeError"):
         keyword = re.search(r"(?:keyword argument [\"']|^'(?=\w+' is an invalid))(\w+)", message)
@@ -150,6 +156,8 @@ def _own_fault(raised: Raised, subject: str) -> Cause | None:
     if _is(raised, "ImportError"):
         if in_subject and re.search(rf"'{subject}\b", raised.message):
             return None  # the subject fails to import a part of itself
+        if not _is(raised, "ModuleNotFoundError") and "install" not in raised.message:
+            return Cause("error", "something that it imports does not load")
         return Cause("error", "it needs a package; name it in dependencies or with --with")
     if _is(raised, "SyntaxError") and not (in_subject or innermost.file.startswith("<")):
         return Cause("error", "it has a syntax error, or syntax that this build's Python lacks")

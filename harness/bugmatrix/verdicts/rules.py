@@ -22,7 +22,7 @@ _UNIMPLEMENTED = re.compile(
     r"^NotImplementedError|not (yet )?(been )?(implemented|supported) (for|on)"
 )
 _RANK_SKIPS = re.compile(r"(?i)exitcode *: 125 |returned non-zero exit status 125\b")
-_GPU_WORDS = re.compile(r"(?i)cuda|gpu|nccl|accelerator|device_count")
+_GPU_WORDS = re.compile(r"(?i)cuda|gpu|nccl|mps|xpu|accelerator|device_count")
 
 
 def judge(repro: Repro, record: Record) -> Verdict:
@@ -71,7 +71,8 @@ def judge_run(repro: Repro, record: Record, run: Observation) -> Verdict:
         if failure.kind != "bug":
             return failure
         if record.no_gpu and _missed_the_gpu(run):
-            return replace(failure, kind="skip", reason=f"it needs a GPU, and {record.no_gpu}")
+            reason = f"it needs a GPU, and {record.no_gpu}; if it needs none, set gpus = 0"
+            return replace(failure, kind="skip", reason=reason)
         # With no `expect` this may be the bug itself: a kernel can be lost in a release.
         if expect and _UNIMPLEMENTED.search(failure.signature or ""):
             reason = f"it needs what this version does not implement ({failure.signature})"
@@ -177,4 +178,4 @@ def _as_printed(raised: Raised) -> str:
 
 
 def _last_line(text: str) -> str:
-    return signatures.plain(text.strip().rpartition("\n")[2])
+    return signatures.plain(text.strip().rpartition("\n")[2]).removeprefix("<path>: ")

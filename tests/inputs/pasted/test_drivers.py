@@ -41,6 +41,11 @@ def outcome(repro, folder):
         ("def test_a():\n    assert 1 + 1 == 3", 1, "AssertionError: assert (1 + 1) == 3"),
         ("import pytest\n@pytest.mark.skip\ndef test_a(): pass", 125, "all were skipped"),
         ("import pytest\npytest.importorskip('absent')\ndef test_a(): pass", 125, "no test ran"),
+        (
+            "import pytest\ndef test_a(): pass\ndef test_b(): pytest.skip()",
+            125,
+            "test_b was skipped",
+        ),
         ("from os import absent\ndef test_a(): pass", 1, "ImportError: cannot import name"),
         ("def test_a(device): pass", 1, "NameError: the fixture 'device'"),
         (CASE + " def test_a(self): pass\nunittest.main()", 0, ""),

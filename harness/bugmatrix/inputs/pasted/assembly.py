@@ -41,7 +41,7 @@ def completed(draft: Draft, *, local: Collection[str] = (), selection: Sequence[
         needed += ["pytest"] * (runner == "pytest")
         chosen = selection if runner == "pytest" else _unittest_names(selection)
         code = with_driver(code, runner, chosen)
-        notes.append(f"runs its tests with {runner}; the first failure counts")
+        notes.append(f"runs its tests with {runner}")
     dependencies = merged(header.dependencies, needed)
     if added := dependencies[len(merged(header.dependencies)) :]:
         notes.append(f"installs {', '.join(added)}")

@@ -1,7 +1,8 @@
 """The code that runs a file of tests as a plain script, on Python 3.6 and later.
 
-A test runner turns every failure into exit code 1. A driver lets the first failing test's own
-exception out instead, so that `expect` and signatures work, and exits 125 if no test passed.
+A test runner turns every failure into exit code 1. A driver lets the failing tests' own
+exceptions out instead, so that `expect` and signatures work. Where none fails, it exits 125 if none
+passed or one was skipped, since that may be the very test that shows the bug.
 """
 
 import ast
@@ -19,7 +20,7 @@ def _run_tests(args):
 
     import pytest
 
-    failures, passed = [], []
+    failures, passed, skipped = [], [], []
 
     class Watcher:
         @pytest.hookimpl(hookwrapper=True)
@@ -39,21 +40,41 @@ def _run_tests(args):
         def pytest_runtest_logreport(self, report):
             if report.when == "call" and report.passed:
                 passed.append(report)
+            if report.skipped and not hasattr(report, "wasxfail"):
+                skipped.append(report.nodeid)
 
-    options = ["-x", "-s", "-qq", "--tb=no", "-p", "no:cacheprovider"]
+    options = ["--maxfail=10", "-s", "-qq", "--tb=no", "-p", "no:cacheprovider"]
     if "." in __file__.rpartition("/")[2][:-3]:  # no import finds a module with such a name
         options.append("--import-mode=importlib")
     try:
         code = int(pytest.main(options + args, plugins=[Watcher()]))
     finally:
-        if failures:
-            raise failures[0]
+        _raise_all(failures)
     if code == 1 and not passed:
         raise AssertionError("a test failed without an exception")
     if code or not passed:
         print("no test ran, or all were skipped (pytest exited %d)" % code, file=sys.stderr)
         sys.exit(125)
-    sys.exit(0)
+    _leave(skipped)
+"""
+_ENDINGS = """\
+def _raise_all(failures):
+    import sys
+
+    for error in failures if len(failures) > 1 else ():
+        sys.excepthook(type(error), error, error.__traceback__)
+    if failures:
+        raise failures[0]
+
+
+def _leave(skipped):
+    import sys
+
+    if skipped:
+        print("%s was skipped; choose the tests that matter" % skipped[0], file=sys.stderr)
+    sys.exit(125 if skipped else 0)
+
+
 """
 _UNITTEST = """\
 def _run_tests(args, modules=(), path=None):
@@ -62,13 +83,14 @@ def _run_tests(args, modules=(), path=None):
     import sys
     import unittest
 
-    failures, passed = [], []
+    failures, passed, skipped = [], [], []
 
     class Result(unittest.TestResult):
         def addError(self, test, error):
             absent = type(test).__name__ == "_FailedTest" and error[0] is AttributeError
             failures.extend([] if absent else [error[1]])
-            self.stop()
+            if len(failures) >= 10:
+                self.stop()
 
         addFailure = addError
 
@@ -78,6 +100,9 @@ def _run_tests(args, modules=(), path=None):
 
         def addSuccess(self, test):
             passed.append(test)
+
+        def addSkip(self, test, reason):
+            skipped.append(test.id())
 
     class Runner:
         def run(self, suite):
@@ -94,11 +119,11 @@ def _run_tests(args, modules=(), path=None):
         unittest.main(module, argv=["unittest"] + args, testRunner=Runner(), exit=False)
     except (unittest.SkipTest, SystemExit):  # it exits on an option that this Python lacks
         pass
-    if failures:
-        raise failures[0]
+    _raise_all(failures)
     if not passed:
         print("no test ran, or all were skipped", file=sys.stderr)
-    sys.exit(0 if passed else 125)
+        sys.exit(125)
+    _leave(skipped)
 """
 _RUNNER = re.compile(r"\b(?:unittest\.main|pytest\.main|run_tests)\(")
 _DRIVEN = "def _run_tests(args"
@@ -161,7 +186,7 @@ def with_driver(code: str, runner: Framework, args: Sequence[str] = ()) -> str:
 
 
 def driver_code(runner: Framework) -> str:
-    return _PYTEST if runner == "pytest" else _UNITTEST
+    return _ENDINGS + (_PYTEST if runner == "pytest" else _UNITTEST)
 
 
 def _is_test(node: ast.stmt) -> bool:
