@@ -23,12 +23,12 @@ _PROBES = re.compile(
 
 def can_fork(repro: Repro, subject: str) -> bool:
     """Only for torch, since a fork must be given new seeds and only torch's are known."""
-    header = repro.header
+    header, expect = repro.header, repro.header.expect
     return (
         subject == "torch"
         and not (header.env or header.nproc or header.network or repro.mentions_gpu)
-        # Whether a stray write crashes depends on the heap, which a fork inherits.
-        and not (header.expect and (header.expect.signals or header.expect.output))
+        # A crash may depend on the heap, and any of these may come during the teardown.
+        and not (expect and (expect.signals or expect.output or expect.hang))
         and not any(file.name.endswith(".py") for file in repro.files)
         and not _PROBES.search(repro.source)
         and _imports_torch_first(repro.source)

@@ -3,6 +3,7 @@
 It must do nothing else: one parallel operation here would make OpenMP hang in every child.
 """
 
+import atexit
 import gc
 import marshal
 import os
@@ -11,6 +12,8 @@ import sys
 MYPY = False
 if MYPY:
     from typing import Any
+
+_died = []  # type: list[int]
 
 
 def _describe(module: "Any") -> "dict[str, str | None]":
@@ -49,16 +52,17 @@ def _reseed() -> None:
         sys.modules["numpy.random"].seed()
 
 
-def _skip_native_teardown() -> None:
-    """Two thirds of a short cell go into torch's C++ destructors. Once the script has died of an
-    exception, nothing that they do can change its verdict. Python's own exit still runs in full.
+def _leave_early() -> None:
+    """The last atexit handler. Most of a short cell's time goes into tearing torch down, and once
+    the script has died of an exception, nothing in that can change its verdict.
     """
-    import ctypes
+    if os.getpid() in _died:
+        import ctypes
 
-    libc = ctypes.CDLL(None)
-    if hasattr(libc, "on_exit"):
-        libc.on_exit(libc._exit, None)  # handlers run last first, and this one never returns
-        libc["__cxa_atexit"](libc.fflush, None, None)
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+        ctypes.CDLL(None).fflush(None)
+        os._exit(1)
 
 
 def _become(argv: "list[str]") -> None:
@@ -94,13 +98,14 @@ def _become(argv: "list[str]") -> None:
     else:
         return
     sys.excepthook(*details)
-    _skip_native_teardown()
+    _died.append(os.getpid())
     raise SystemExit(1)
 
 
 def main() -> None:
     channel = int(sys.argv[1])
     os.set_inheritable(channel, False)
+    atexit.register(_leave_early)
     __import__(os.environ["BUGMATRIX_MODULE"])
     description = _describe(sys.modules[os.environ["BUGMATRIX_MODULE"]])
     if hasattr(gc, "freeze"):

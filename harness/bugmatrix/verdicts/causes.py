@@ -70,7 +70,8 @@ _BAD_USE = re.compile(
 _BAD_NAME = re.compile(
     r"Expected one of .* device type|are valid device types"
     r"|(Invalid|Unknown|Unsupported|Unrecognized) (backend|mode|option)"
-    r"|not a valid value for|Unexpected optimization option|Unknown builtin op|No such operator"
+    r"|not a valid value for|Unexpected (optimization option|keyword argument)"
+    r"|Unknown builtin op|No such operator"
 )
 _ASKS_FOR = re.compile(r"pip install (?:-U |--upgrade )?['\"`]?([A-Za-z][\w-]*)")
 

@@ -20,6 +20,7 @@ _LIMITS = {
 _WHERE = {"main": "", "thread": " in a thread", "child": " in a child process"}
 _UNIMPLEMENTED = re.compile(
     r"^NotImplementedError|not (yet )?(been )?(implemented|supported) (for|on)"
+    r"|that does not support it"
 )
 _RANK_SKIPS = re.compile(r"(?i)exitcode *: 125 |returned non-zero exit status 125\b")
 _GPU_WORDS = re.compile(r"(?i)cuda|gpu|nccl|mps|xpu|accelerator|device_count")
