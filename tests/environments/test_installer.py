@@ -86,3 +86,10 @@ def test_a_full_budget_does_not_stall_a_cell_that_needs_the_next_environment(bug
     bugmatrix.repro("a_asks", "import time, torch\ntime.sleep(2)\ntorch.export()")
     bugmatrix.repro("b_states", "import torch", "dependencies = ['onnxscript']")
     assert [cell["verdict"] for cell in bugmatrix.cells("--disk-budget", "1")] == ["ok", "ok"]
+
+
+def test_a_scripts_own_time_limit_is_not_missed_for_want_of_bytecode(bugmatrix, index):
+    index.add_torch("2.3.0", files={"torch/lazy.py": ""})
+    code = "import os, torch.lazy\nif not os.path.exists(torch.lazy.__cached__): raise TimeoutError"
+    bugmatrix.repro("hurried", code)
+    assert [cell["verdict"] for cell in bugmatrix.cells()] == ["ok"]

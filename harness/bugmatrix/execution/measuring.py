@@ -1,12 +1,14 @@
 """Running one cell, as often as it takes to believe it."""
 
+import re
+
 from msgspec.structs import replace
 
 from bugmatrix.errors import BrokenError, HostError
 from bugmatrix.execution.checks import CellError, GpuError, ImportFailedError
 from bugmatrix.execution.planning import Settings, Task, blank_record
 from bugmatrix.execution.pool import Pool
-from bugmatrix.model import Host, Observation, Record, Setup
+from bugmatrix.model import Host, Job, Observation, Record, Setup
 from bugmatrix.runtimes import Worker, WorkerLostError
 from bugmatrix.runtimes.engine import EngineGoneError
 from bugmatrix.system.progress import Progress
@@ -15,6 +17,8 @@ from bugmatrix.verdicts.causes import package_asked_for
 
 _CONFIRMATIONS = 2
 _MOST_ASKED_FOR = 3
+_WARMINGS = 4
+_LATE = re.compile(r"(?i)time[ds]? ?out|queue\.Empty")
 _DISTRIBUTIONS = {
     "yaml": "pyyaml",
     "PIL": "pillow",
@@ -109,7 +113,7 @@ class Measurer:
                     self._pool.borrow(task.recipe, gpus, job) as worker,
                 ):
                     setup = self._setup(task, worker)
-                    return worker.run(job), setup
+                    return self._warm_run(worker, job), setup
             except WorkerLostError:
                 if self._pool.closed.is_set():
                     raise
@@ -131,6 +135,18 @@ class Measurer:
                 if not tries_left:
                     raise
         raise AssertionError("the last try returns or raises")
+
+    def _warm_run(self, worker: Worker, job: Job) -> Observation:
+        """A script with a time limit of its own may miss it only because its imports had no
+        bytecode yet, as they would have after `pip install`.
+        """
+        run = worker.run(job)
+        for _ in range(_WARMINGS):
+            late = any(_LATE.search(f"{each.type}: {each.message}") for each in run.exceptions)
+            if not (late and worker.reusable and self._pool.compile(worker)):
+                break
+            run = worker.run(job)
+        return run
 
     def _setup(self, task: Task, worker: Worker) -> Setup:
         setup = self._blank(task).setup

@@ -75,12 +75,17 @@ class Pool:
             if job.fresh:
                 self._compiler.wait(environment)
             yield worker
-            self._compiler.compile(environment, worker.uncompiled)
-            worker.uncompiled.clear()
+            self.compile(worker)
             with self._lock:
                 if worker.reusable and not self.closed.is_set():
                     self._idle.append((key, worker, stack.pop_all()))
         self.shrink(self._size)
+
+    def compile(self, worker: Worker) -> bool:
+        """Write the bytecode that the worker has missed, and say whether it missed any."""
+        missed, worker.uncompiled = worker.uncompiled, set()
+        self._compiler.compile(worker.place.environment, missed)
+        return bool(missed)
 
     def shrink(self, size: int = 0, environment: str | None = None) -> bool:
         """Close idle workers, the longest idle first, and say whether there were any to close."""
