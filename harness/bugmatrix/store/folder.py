@@ -1,6 +1,7 @@
 """A results folder. docs/results.md describes its format."""
 
 import re
+import shlex
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from packaging.version import Version
 
 from bugmatrix.errors import InputError
 from bugmatrix.model import (
+    SAVED_BY,
     Build,
     Observation,
     Record,
@@ -34,20 +36,21 @@ class _Head(Versioned, frozen=True):
 class _Environment(Versioned, frozen=True):
     build: Build
     setup: Setup  # its lock is a hash
+    options: str = ""  # of its cells' commands
 
 
 class _Row(Struct, omit_defaults=True):
-    """A record, with all that other records have too replaced by its hash."""
+    """A record, with all that other records have too replaced by its hash or left out."""
 
     build: str
-    hardware: str
     environment: str
-    digest: str
     key: str
     time: str
-    command: str
+    hardware: str = "cpu"
+    digest: str = ""  # on disk, only where it is not that of the file's first line
+    command: str = ""  # only where it is not the usual one
     case: str | None = None
-    timeout: float | None = None
+    timeout: float | None = 120
     unmet: str | None = None
     broken: str | None = None
     no_gpu: str | None = None
@@ -64,7 +67,7 @@ class Store:
         self.folder = folder
         self.changed = False
         self._texts: dict[str, str] = {}
-        self._environments: dict[str, tuple[Build, Setup]] = {}
+        self._environments: dict[str, _Environment] = {}
 
     @property
     def foreign(self) -> bool:
@@ -96,8 +99,8 @@ class Store:
         self.folder.mkdir(parents=True, exist_ok=True)
         with locked(self.folder):
             rows = self._rows(self._path(repro.name))[1]
-            own = [self._record(repro.name, row) for row in rows if row.digest == repro.digest]
-            new = [self._row(record) for record in change(own)]
+            own = [self._record(repro, row) for row in rows if row.digest == repro.digest]
+            new = [self._row(repro, record) for record in change(own)]
             taken = {row.slot for row in new}
             self._write(repro, [*(row for row in rows if row.slot not in taken), *new])
 
@@ -122,8 +125,10 @@ class Store:
             rows = self._rows(self._path(repro.name))[1]
             slot = record.case, record.build.label, record.hardware
             same = (row for row in rows if row.slot == slot and row.digest == record.digest)
-            if new := succeeding(repro, [self._record(repro.name, row) for row in same], record):
-                self._write(repro, [*(row for row in rows if row.slot != slot), self._row(new)])
+            if new := succeeding(repro, [self._record(repro, row) for row in same], record):
+                self._write(
+                    repro, [*(row for row in rows if row.slot != slot), self._row(repro, new)]
+                )
 
     def forget(self, labels: Collection[str]) -> None:
         """Drop every record of the builds with these labels."""
@@ -155,14 +160,15 @@ class Store:
             return None, []
         with locked(self.folder, shared=True):
             repro, rows = self._rows(path)
-            return repro, [self._record(repro.name, row) for row in rows if repro]
+            return repro, [self._record(repro, row) for row in rows if repro]
 
     def _rows(self, path: Path) -> tuple[Repro | None, list[_Row]]:
         if not path.exists():
             return None, []
         lines = path.read_bytes().rstrip().split(b"\n")[1:]
         rows = (decode(line, _Row, f"{path}:{number}") for number, line in enumerate(lines, 2))
-        return self._head(path), list(rows)
+        repro = self._head(path)
+        return repro, [row if row.digest else replace(row, digest=repro.digest) for row in rows]
 
     def _head(self, path: Path) -> Repro:
         with path.open("rb") as file:
@@ -173,16 +179,21 @@ class Store:
 
     def _write(self, repro: Repro, rows: list[_Row]) -> None:
         def place(row: _Row) -> tuple[Version, str, str, str, str]:
-            version = Version(self._environment(row.environment)[0].version)
+            version = Version(self._environment(row.environment).build.version)
             return version, row.build, row.hardware, row.case or "", row.time
 
-        lines = [_Head(SCHEMA, _portable(repro)), *sorted(rows, key=place)]
+        short = (replace(row, digest="") if row.digest == repro.digest else row for row in rows)
+        lines = [_Head(SCHEMA, _portable(repro)), *sorted(short, key=place)]
         write_atomic(self._path(repro.name), msgspec.json.Encoder().encode_lines(lines))
         self.changed = True
 
-    def _row(self, record: Record) -> _Row:
+    def _row(self, repro: Repro, record: Record) -> _Row:
         lock = self._put(record.setup.lock or "", "locks/{}.txt") or None
-        environment = _Environment(SCHEMA, record.build, replace(record.setup, lock=lock))
+        start, end = _around_options(repro, record.case)
+        options = record.command.removeprefix(start).removesuffix(end)
+        usual = start + options + end == record.command
+        setup = replace(record.setup, lock=lock)
+        environment = _Environment(SCHEMA, record.build, setup, options if usual else "")
         name = digest(environment)
         if not (path := self.folder / f"environments/{name}.json").exists():
             write_atomic(path, msgspec.json.format(msgspec.json.encode(environment)) + b"\n")
@@ -197,10 +208,12 @@ class Store:
         )
         fields = {name: getattr(record, name, None) for name in _Row.__struct_fields__}
         changed = {"build": record.build.label, "environment": name, "observations": observations}
+        changed["command"] = "" if usual else record.command
         return _Row(**fields | changed)  # type: ignore[arg-type]
 
-    def _record(self, name: str, row: _Row) -> Record:
-        build, setup = self._environment(row.environment)
+    def _record(self, repro: Repro, row: _Row) -> Record:
+        place = self._environment(row.environment)
+        command = row.command or place.options.join(_around_options(repro, row.case))
         observations = tuple(
             replace(
                 run,
@@ -211,16 +224,17 @@ class Store:
             for run in row.observations
         )
         return Record(
-            name, row.case, row.digest, row.key, build, row.hardware, setup, row.time, row.command,
-            observations, row.timeout, row.unmet, row.broken, row.no_gpu, row.outdates,
+            repro.name, row.case, row.digest, row.key, place.build, row.hardware, place.setup,
+            row.time, command, observations, row.timeout, row.unmet, row.broken, row.no_gpu,
+            row.outdates,
         )  # fmt: skip
 
-    def _environment(self, name: str) -> tuple[Build, Setup]:
+    def _environment(self, name: str) -> _Environment:
         if name not in self._environments:
             text = self._get(name, "environments/{}.json")
             stored = decode(text.encode(), _Environment, f"{self.folder}/environments/{name}.json")
             lock = self._get(stored.setup.lock or "", "locks/{}.txt") or None
-            self._environments[name] = stored.build, replace(stored.setup, lock=lock)
+            self._environments[name] = replace(stored, setup=replace(stored.setup, lock=lock))
         return self._environments[name]
 
     def _put(self, text: str, pattern: str) -> str:
@@ -247,6 +261,13 @@ class Store:
         if not re.fullmatch(rf"\w+/{_HASH.pattern}(\.\w+)?", name) or not path.is_file():
             raise InputError(f"{path}: a record names this file, and it is missing. Restore it.")
         return path.read_bytes()
+
+
+def _around_options(repro: Repro, case: str | None) -> tuple[str, str]:
+    """The start and the end of a usual command."""
+    writer = case.removeprefix(SAVED_BY) if case and case.startswith(SAVED_BY) else None
+    end = f" --saved-by {shlex.quote(writer)}" if writer else ""
+    return f"bugmatrix run {shlex.quote(repro.origin)} ", end
 
 
 def _portable(repro: Repro) -> Repro:

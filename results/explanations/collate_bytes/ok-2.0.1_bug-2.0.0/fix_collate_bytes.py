@@ -19,10 +19,10 @@ import types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Dict, List, Tuple
 
     # By file, in order: the first line to replace and the first to keep, from 0, and the new text.
-    Edits = dict[str, list[tuple[int, int, str]]]
+    Edits = Dict[str, List[Tuple[int, int, str]]]
 
 
 def module_name(file: str) -> str:
@@ -34,7 +34,7 @@ def package_parent(package: str) -> str:
     """The folder that holds `package`, found without importing it."""
     spec = importlib.machinery.PathFinder.find_spec(package) or importlib.util.find_spec(package)
     if spec is None or not spec.origin:
-        raise ImportError(f"{package} is not installed")
+        raise ImportError("{} is not installed".format(package))
     folder = os.path.dirname(spec.origin)
     return os.path.dirname(folder) if spec.submodule_search_locations else folder
 
@@ -46,7 +46,7 @@ def read_original(path: str) -> bytes:
         return file.read()
 
 
-def edited_text(path: str, edits: "list[tuple[int, int, str]]") -> str:
+def edited_text(path: str, edits: "List[Tuple[int, int, str]]") -> str:
     """Also shows the text to tracebacks and to `inspect`, which TorchScript compiles from."""
     lines = io.StringIO(read_original(path).decode(), newline="").readlines()
     for start, end, text in reversed(edits):
@@ -57,7 +57,7 @@ def edited_text(path: str, edits: "list[tuple[int, int, str]]") -> str:
 
 
 class EditedLoader(importlib.machinery.SourceFileLoader):
-    edits: "list[tuple[int, int, str]]" = []  # noqa: RUF012
+    edits: "List[Tuple[int, int, str]]" = []  # noqa: RUF012
 
     def get_source(self, fullname: str) -> str:
         return edited_text(self.path, self.edits)
@@ -82,7 +82,7 @@ def apply(
     package: str,
     distribution: str,
     version: str,
-    hashes: "dict[str, str]",
+    hashes: "Dict[str, str]",
     edits: "Edits",
     late: bool,
 ) -> None:
@@ -90,20 +90,22 @@ def apply(
     found = installed_version(package, distribution, parent)
     if found != version:
         raise ImportError(
-            f"This fix is for {distribution} {version} alone, and this is {distribution} {found}."
+            "This fix is for {0} {1} alone, and this is {0} {2}.".format(
+                distribution, version, found
+            )
         )
     for file, expected in hashes.items():
         if hashlib.sha256(read_original(os.path.join(parent, file))).hexdigest() != expected:
-            raise ImportError(f"{file} is not the file that this fix was made for.")
+            raise ImportError("{} is not the file that this fix was made for.".format(file))
     overlay = Overlay(parent, edits)
     for other in sys.meta_path:
         theirs = getattr(other, "files", {}) if type(other).__name__ == "Overlay" else {}
         for name in theirs:
             if name in overlay.files and theirs[name] != overlay.files[name]:
-                raise ImportError(f"Another fix has changed {name} already.")
+                raise ImportError("Another fix has changed {} already.".format(name))
     loaded = [file for file in edits if module_name(file) in sys.modules]
     if loaded and not late:
-        raise ImportError(f"This fix works only if it is imported before {package}.")
+        raise ImportError("This fix works only if it is imported before {}.".format(package))
     sys.meta_path.insert(0, overlay)
     for file in loaded:
         path = os.path.join(parent, file)
@@ -140,7 +142,7 @@ def update_module(module: types.ModuleType, old: ast.Module, new: ast.Module, pa
             redirect(was, now)
 
 
-def differing(old: "list[ast.stmt]", new: "list[ast.stmt]") -> "list[ast.stmt]":
+def differing(old: "List[ast.stmt]", new: "List[ast.stmt]") -> "List[ast.stmt]":
     """With a changed statement come the others of its name, such as a property's setter."""
     known = {ast.dump(node) for node in old}
     names = {name_of(node) for node in new if ast.dump(node) not in known} - {""}
@@ -164,7 +166,7 @@ def reopen(cls: type, old: ast.ClassDef, new: ast.ClassDef, module: types.Module
             delattr(cls, name)
     members = dict(vars(cls))
 
-    def finish(name: str, bases: object, namespace: "dict[str, Any]") -> type:
+    def finish(name: str, bases: object, namespace: "Dict[str, Any]") -> type:
         if "__classcell__" in namespace:  # what `super()` reads
             namespace.pop("__classcell__").cell_contents = cls
         for key, value in namespace.items():
@@ -195,12 +197,6 @@ def redirect(was: "Any", now: "Any") -> None:
             namespace[name] = now
 
 
-HASHES = {
-    "torch/utils/data/_utils/collate.py": "32f85245ad800c6a07fa5a33c57ec9b2bf734117995343361b706eab779b03a1"
-}
-EDITS = {
-    "torch/utils/data/_utils/collate.py": [
-        (200, 200, "default_collate_fn_map[bytes] = collate_str_fn\n")
-    ]
-}
-apply("torch", "torch", "2.0.0", HASHES, EDITS, late=True)
+HASHES = {'torch/utils/data/_utils/collate.py': '32f85245ad800c6a07fa5a33c57ec9b2bf734117995343361b706eab779b03a1'}
+EDITS = {'torch/utils/data/_utils/collate.py': [(200, 200, 'default_collate_fn_map[bytes] = collate_str_fn\n')]}
+apply('torch', 'torch', '2.0.0', HASHES, EDITS, late=True)

@@ -19,10 +19,10 @@ import types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Dict, List, Tuple
 
     # By file, in order: the first line to replace and the first to keep, from 0, and the new text.
-    Edits = dict[str, list[tuple[int, int, str]]]
+    Edits = Dict[str, List[Tuple[int, int, str]]]
 
 
 def module_name(file: str) -> str:
@@ -34,7 +34,7 @@ def package_parent(package: str) -> str:
     """The folder that holds `package`, found without importing it."""
     spec = importlib.machinery.PathFinder.find_spec(package) or importlib.util.find_spec(package)
     if spec is None or not spec.origin:
-        raise ImportError(f"{package} is not installed")
+        raise ImportError("{} is not installed".format(package))
     folder = os.path.dirname(spec.origin)
     return os.path.dirname(folder) if spec.submodule_search_locations else folder
 
@@ -46,7 +46,7 @@ def read_original(path: str) -> bytes:
         return file.read()
 
 
-def edited_text(path: str, edits: "list[tuple[int, int, str]]") -> str:
+def edited_text(path: str, edits: "List[Tuple[int, int, str]]") -> str:
     """Also shows the text to tracebacks and to `inspect`, which TorchScript compiles from."""
     lines = io.StringIO(read_original(path).decode(), newline="").readlines()
     for start, end, text in reversed(edits):
@@ -57,7 +57,7 @@ def edited_text(path: str, edits: "list[tuple[int, int, str]]") -> str:
 
 
 class EditedLoader(importlib.machinery.SourceFileLoader):
-    edits: "list[tuple[int, int, str]]" = []  # noqa: RUF012
+    edits: "List[Tuple[int, int, str]]" = []  # noqa: RUF012
 
     def get_source(self, fullname: str) -> str:
         return edited_text(self.path, self.edits)
@@ -82,7 +82,7 @@ def apply(
     package: str,
     distribution: str,
     version: str,
-    hashes: "dict[str, str]",
+    hashes: "Dict[str, str]",
     edits: "Edits",
     late: bool,
 ) -> None:
@@ -90,20 +90,22 @@ def apply(
     found = installed_version(package, distribution, parent)
     if found != version:
         raise ImportError(
-            f"This fix is for {distribution} {version} alone, and this is {distribution} {found}."
+            "This fix is for {0} {1} alone, and this is {0} {2}.".format(
+                distribution, version, found
+            )
         )
     for file, expected in hashes.items():
         if hashlib.sha256(read_original(os.path.join(parent, file))).hexdigest() != expected:
-            raise ImportError(f"{file} is not the file that this fix was made for.")
+            raise ImportError("{} is not the file that this fix was made for.".format(file))
     overlay = Overlay(parent, edits)
     for other in sys.meta_path:
         theirs = getattr(other, "files", {}) if type(other).__name__ == "Overlay" else {}
         for name in theirs:
             if name in overlay.files and theirs[name] != overlay.files[name]:
-                raise ImportError(f"Another fix has changed {name} already.")
+                raise ImportError("Another fix has changed {} already.".format(name))
     loaded = [file for file in edits if module_name(file) in sys.modules]
     if loaded and not late:
-        raise ImportError(f"This fix works only if it is imported before {package}.")
+        raise ImportError("This fix works only if it is imported before {}.".format(package))
     sys.meta_path.insert(0, overlay)
     for file in loaded:
         path = os.path.join(parent, file)
@@ -140,7 +142,7 @@ def update_module(module: types.ModuleType, old: ast.Module, new: ast.Module, pa
             redirect(was, now)
 
 
-def differing(old: "list[ast.stmt]", new: "list[ast.stmt]") -> "list[ast.stmt]":
+def differing(old: "List[ast.stmt]", new: "List[ast.stmt]") -> "List[ast.stmt]":
     """With a changed statement come the others of its name, such as a property's setter."""
     known = {ast.dump(node) for node in old}
     names = {name_of(node) for node in new if ast.dump(node) not in known} - {""}
@@ -164,7 +166,7 @@ def reopen(cls: type, old: ast.ClassDef, new: ast.ClassDef, module: types.Module
             delattr(cls, name)
     members = dict(vars(cls))
 
-    def finish(name: str, bases: object, namespace: "dict[str, Any]") -> type:
+    def finish(name: str, bases: object, namespace: "Dict[str, Any]") -> type:
         if "__classcell__" in namespace:  # what `super()` reads
             namespace.pop("__classcell__").cell_contents = cls
         for key, value in namespace.items():
@@ -195,304 +197,292 @@ def redirect(was: "Any", now: "Any") -> None:
             namespace[name] = now
 
 
-HASHES = {
-    "torch/nn/modules/activation.py": "c8e886a47523a1a9e5d2065e794645e3bd4f1e4fa0572dc118b286f33f8f9837",
-    "torch/nn/modules/transformer.py": "b9f0ea34a0ddfe6790db7948e7d14fa475833a89b906a4c4a00c27f627c51861",
-}
-EDITS = {
-    "torch/nn/modules/activation.py": [
-        (
-            1017,
-            1203,
-            "    def forward(self, query: Tensor, key: Tensor, value: Tensor, key_padding_mask: Optional[Tensor] = None,\n"
-            "                need_weights: bool = True, attn_mask: Optional[Tensor] = None,\n"
-            "                average_attn_weights: bool = True) -> Tuple[Tensor, Optional[Tensor]]:\n"
-            '        r"""\n'
-            "    Args:\n"
-            "        query: Query embeddings of shape :math:`(L, E_q)` for unbatched input, :math:`(L, N, E_q)` when "
-            "``batch_first=False``\n"
-            "            or :math:`(N, L, E_q)` when ``batch_first=True``, where :math:`L` is the target sequence length,\n"
-            "            :math:`N` is the batch size, and :math:`E_q` is the query embedding dimension ``embed_dim``.\n"
-            "            Queries are compared against key-value pairs to produce the output.\n"
-            '            See "Attention Is All You Need" for more details.\n'
-            "        key: Key embeddings of shape :math:`(S, E_k)` for unbatched input, :math:`(S, N, E_k)` when "
-            "``batch_first=False``\n"
-            "            or :math:`(N, S, E_k)` when ``batch_first=True``, where :math:`S` is the source sequence length,\n"
-            "            :math:`N` is the batch size, and :math:`E_k` is the key embedding dimension ``kdim``.\n"
-            '            See "Attention Is All You Need" for more details.\n'
-            "        value: Value embeddings of shape :math:`(S, E_v)` for unbatched input, :math:`(S, N, E_v)` when\n"
-            "            ``batch_first=False`` or :math:`(N, S, E_v)` when ``batch_first=True``, where :math:`S` is the source\n"
-            "            sequence length, :math:`N` is the batch size, and :math:`E_v` is the value embedding dimension ``vdim``.\n"
-            '            See "Attention Is All You Need" for more details.\n'
-            "        key_padding_mask: If specified, a mask of shape :math:`(N, S)` indicating which elements within ``key``\n"
-            '            to ignore for the purpose of attention (i.e. treat as "padding"). For unbatched `query`, shape should be '
-            ":math:`(S)`.\n"
-            "            Binary and float masks are supported.\n"
-            "            For a binary mask, a ``True`` value indicates that the corresponding ``key`` value will be ignored for\n"
-            "            the purpose of attention. For a float mask, it will be directly added to the corresponding ``key`` value.\n"
-            "        need_weights: If specified, returns ``attn_output_weights`` in addition to ``attn_outputs``.\n"
-            "            Default: ``True``.\n"
-            "        attn_mask: If specified, a 2D or 3D mask preventing attention to certain positions. Must be of shape\n"
-            "            :math:`(L, S)` or :math:`(N\\cdot\\text{num\\_heads}, L, S)`, where :math:`N` is the batch size,\n"
-            "            :math:`L` is the target sequence length, and :math:`S` is the source sequence length. A 2D mask will be\n"
-            "            broadcasted across the batch while a 3D mask allows for a different mask for each entry in the batch.\n"
-            "            Binary and float masks are supported. For a binary mask, a ``True`` value indicates that the\n"
-            "            corresponding position is not allowed to attend. For a float mask, the mask values will be added to\n"
-            "            the attention weight.\n"
-            "            If both attn_mask and key_padding_mask are supplied, their types should match.\n"
-            "        is_causal: If specified, applies a causal mask as attention mask. Mutually exclusive with providing attn_mask.\n"
-            "            Default: ``False``.\n"
-            "        average_attn_weights: If true, indicates that the returned ``attn_weights`` should be averaged across\n"
-            "            heads. Otherwise, ``attn_weights`` are provided separately per head. Note that this flag only has an\n"
-            "            effect when ``need_weights=True``. Default: ``True`` (i.e. average weights across heads)\n"
-            "\n"
-            "    Outputs:\n"
-            "        - **attn_output** - Attention outputs of shape :math:`(L, E)` when input is unbatched,\n"
-            "          :math:`(L, N, E)` when ``batch_first=False`` or :math:`(N, L, E)` when ``batch_first=True``,\n"
-            "          where :math:`L` is the target sequence length, :math:`N` is the batch size, and :math:`E` is the\n"
-            "          embedding dimension ``embed_dim``.\n"
-            "        - **attn_output_weights** - Only returned when ``need_weights=True``. If ``average_attn_weights=True``,\n"
-            "          returns attention weights averaged across heads of shape :math:`(L, S)` when input is unbatched or\n"
-            "          :math:`(N, L, S)`, where :math:`N` is the batch size, :math:`L` is the target sequence length, and\n"
-            "          :math:`S` is the source sequence length. If ``average_attn_weights=False``, returns attention weights per\n"
-            "          head of shape :math:`(\\text{num\\_heads}, L, S)` when input is unbatched or :math:`(N, \\text{num\\_heads}, "
-            "L, S)`.\n"
-            "\n"
-            "        .. note::\n"
-            "            `batch_first` argument is ignored for unbatched inputs.\n"
-            '        """\n'
-            "        is_batched = query.dim() == 3\n"
-            "        if key_padding_mask is not None:\n"
-            "            _kpm_dtype = key_padding_mask.dtype\n"
-            "            if _kpm_dtype != torch.bool and not torch.is_floating_point(key_padding_mask):\n"
-            "                raise AssertionError(\n"
-            '                    "only bool and floating types of key_padding_mask are supported")\n'
-            "        why_not_fast_path = ''\n"
-            "        if not is_batched:\n"
-            '            why_not_fast_path = f"input not batched; expected query.dim() of 3 but got {query.dim()}"\n'
-            "        elif query is not key or key is not value:\n"
-            "            # When lifting this restriction, don't forget to either\n"
-            "            # enforce that the dtypes all match or test cases where\n"
-            "            # they don't!\n"
-            '            why_not_fast_path = "non-self attention was used (query, key, and value are not the same Tensor)"\n'
-            "        elif self.in_proj_bias is not None and query.dtype != self.in_proj_bias.dtype:\n"
-            '            why_not_fast_path = f"dtypes of query ({query.dtype}) and self.in_proj_bias ({self.in_proj_bias.dtype}) '
-            "don't match\"\n"
-            "        elif self.in_proj_weight is not None and query.dtype != self.in_proj_weight.dtype:\n"
-            "            # this case will fail anyway, but at least they'll get a useful error message.\n"
-            '            why_not_fast_path = f"dtypes of query ({query.dtype}) and self.in_proj_weight ({self.in_proj_weight.dtype}) '
-            "don't match\"\n"
-            "        elif self.training:\n"
-            '            why_not_fast_path = "training is enabled"\n'
-            "        elif not self.batch_first:\n"
-            '            why_not_fast_path = "batch_first was not True"\n'
-            "        elif self.bias_k is not None:\n"
-            '            why_not_fast_path = "self.bias_k was not None"\n'
-            "        elif self.bias_v is not None:\n"
-            '            why_not_fast_path = "self.bias_v was not None"\n'
-            "        elif self.dropout:\n"
-            '            why_not_fast_path = f"dropout was {self.dropout}, required zero"\n'
-            "        elif self.add_zero_attn:\n"
-            '            why_not_fast_path = "add_zero_attn was enabled"\n'
-            "        elif not self._qkv_same_embed_dim:\n"
-            '            why_not_fast_path = "_qkv_same_embed_dim was not True"\n'
-            "        elif attn_mask is not None:\n"
-            '            why_not_fast_path = "attn_mask was not None"\n'
-            "        elif query.is_nested and key_padding_mask is not None:\n"
-            '            why_not_fast_path = "key_padding_mask is not supported with NestedTensor input"\n'
-            "        elif self.num_heads % 2 == 1:\n"
-            '            why_not_fast_path = "num_heads is odd"\n'
-            "        elif torch.is_autocast_enabled():\n"
-            '            why_not_fast_path = "autocast is enabled"\n'
-            "\n"
-            "        if not why_not_fast_path:\n"
-            "            tensor_args = (\n"
-            "                query,\n"
-            "                key,\n"
-            "                value,\n"
-            "                self.in_proj_weight,\n"
-            "                self.in_proj_bias,\n"
-            "                self.out_proj.weight,\n"
-            "                self.out_proj.bias,\n"
-            "            )\n"
-            "            # We have to use list comprehensions below because TorchScript does not support\n"
-            "            # generator expressions.\n"
-            "            if torch.overrides.has_torch_function(tensor_args):\n"
-            '                why_not_fast_path = "some Tensor argument has_torch_function"\n'
-            "            elif not all([(x is None or x.is_cuda or 'cpu' in str(x.device)) for x in tensor_args]):\n"
-            '                why_not_fast_path = "some Tensor argument is neither CUDA nor CPU"\n'
-            "            elif torch.is_grad_enabled() and any([x is not None and x.requires_grad for x in tensor_args]):\n"
-            '                why_not_fast_path = ("grad is enabled and at least one of query or the "\n'
-            '                                     "input/output projection weights or biases requires_grad")\n'
-            "            if not why_not_fast_path:\n"
-            "                return torch._native_multi_head_attention(\n"
-            "                    query,\n"
-            "                    key,\n"
-            "                    value,\n"
-            "                    self.embed_dim,\n"
-            "                    self.num_heads,\n"
-            "                    self.in_proj_weight,\n"
-            "                    self.in_proj_bias,\n"
-            "                    self.out_proj.weight,\n"
-            "                    self.out_proj.bias,\n"
-            "                    key_padding_mask if key_padding_mask is not None else attn_mask,\n"
-            "                    need_weights,\n"
-            "                    average_attn_weights,\n"
-            "                    1 if key_padding_mask is not None else 0 if attn_mask is not None else None)\n"
-            "\n"
-            "        any_nested = query.is_nested or key.is_nested or value.is_nested\n"
-            '        assert not any_nested, ("MultiheadAttention does not support NestedTensor outside of its fast path. " +\n'
-            '                                f"The fast path was not hit because {why_not_fast_path}")\n'
-            "\n"
-            "        if self.batch_first and is_batched:\n"
-            '            # make sure that the transpose op does not affect the "is" property\n'
-            "            if key is value:\n"
-            "                if query is key:\n"
-            "                    query = key = value = query.transpose(1, 0)\n"
-            "                else:\n"
-            "                    query, key = [x.transpose(1, 0) for x in (query, key)]\n"
-            "                    value = key\n"
-            "            else:\n"
-            "                query, key, value = [x.transpose(1, 0) for x in (query, key, value)]\n"
-            "\n"
-            "        if not self._qkv_same_embed_dim:\n"
-            "            attn_output, attn_output_weights = F.multi_head_attention_forward(\n"
-            "                query, key, value, self.embed_dim, self.num_heads,\n"
-            "                self.in_proj_weight, self.in_proj_bias,\n"
-            "                self.bias_k, self.bias_v, self.add_zero_attn,\n"
-            "                self.dropout, self.out_proj.weight, self.out_proj.bias,\n"
-            "                training=self.training,\n"
-            "                key_padding_mask=key_padding_mask, need_weights=need_weights,\n"
-            "                attn_mask=attn_mask, use_separate_proj_weight=True,\n"
-            "                q_proj_weight=self.q_proj_weight, k_proj_weight=self.k_proj_weight,\n"
-            "                v_proj_weight=self.v_proj_weight, average_attn_weights=average_attn_weights)\n"
-            "        else:\n"
-            "            attn_output, attn_output_weights = F.multi_head_attention_forward(\n"
-            "                query, key, value, self.embed_dim, self.num_heads,\n"
-            "                self.in_proj_weight, self.in_proj_bias,\n"
-            "                self.bias_k, self.bias_v, self.add_zero_attn,\n"
-            "                self.dropout, self.out_proj.weight, self.out_proj.bias,\n"
-            "                training=self.training,\n"
-            "                key_padding_mask=key_padding_mask, need_weights=need_weights,\n"
-            "                attn_mask=attn_mask, average_attn_weights=average_attn_weights)\n"
-            "        if self.batch_first and is_batched:\n"
-            "            return attn_output.transpose(1, 0), attn_output_weights\n"
-            "        else:\n"
-            "            return attn_output, attn_output_weights\n",
-        )
-    ],
-    "torch/nn/modules/transformer.py": [
-        (
-            468,
-            576,
-            "    def forward(self, src: Tensor, src_mask: Optional[Tensor] = None,\n"
-            "                src_key_padding_mask: Optional[Tensor] = None) -> Tensor:\n"
-            '        r"""Pass the input through the encoder layer.\n'
-            "\n"
-            "        Args:\n"
-            "            src: the sequence to the encoder layer (required).\n"
-            "            src_mask: the mask for the src sequence (optional).\n"
-            "            is_causal: If specified, applies a causal mask as src_mask.\n"
-            "              Default: ``False``.\n"
-            "            src_key_padding_mask: the mask for the src keys per batch (optional).\n"
-            "\n"
-            "        Shape:\n"
-            "            see the docs in Transformer class.\n"
-            '        """\n'
-            "\n"
-            "        if src_key_padding_mask is not None:\n"
-            "            _skpm_dtype = src_key_padding_mask.dtype\n"
-            "            if _skpm_dtype != torch.bool and not torch.is_floating_point(src_key_padding_mask):\n"
-            "                raise AssertionError(\n"
-            '                    "only bool and floating types of key_padding_mask are supported")\n'
-            "        # see Fig. 1 of https://arxiv.org/pdf/2002.04745v1.pdf\n"
-            "        why_not_sparsity_fast_path = ''\n"
-            "        if not src.dim() == 3:\n"
-            '            why_not_sparsity_fast_path = f"input not batched; expected src.dim() of 3 but got {src.dim()}"\n'
-            "        elif self.training:\n"
-            '            why_not_sparsity_fast_path = "training is enabled"\n'
-            "        elif not self.self_attn.batch_first :\n"
-            '            why_not_sparsity_fast_path = "self_attn.batch_first was not True"\n'
-            "        elif not self.self_attn._qkv_same_embed_dim :\n"
-            '            why_not_sparsity_fast_path = "self_attn._qkv_same_embed_dim was not True"\n'
-            "        elif not self.activation_relu_or_gelu:\n"
-            '            why_not_sparsity_fast_path = "activation_relu_or_gelu was not True"\n'
-            "        elif not (self.norm1.eps == self.norm2.eps):\n"
-            '            why_not_sparsity_fast_path = "norm1.eps is not equal to norm2.eps"\n'
-            "        elif src_mask is not None:\n"
-            '            why_not_sparsity_fast_path = "src_mask is not supported for fastpath"\n'
-            "        elif src.is_nested and src_key_padding_mask is not None:\n"
-            '            why_not_sparsity_fast_path = "src_key_padding_mask is not supported with NestedTensor input for fastpath"\n'
-            "        elif self.self_attn.num_heads % 2 == 1:\n"
-            '            why_not_sparsity_fast_path = "num_head is odd"\n'
-            "        elif torch.is_autocast_enabled():\n"
-            '            why_not_sparsity_fast_path = "autocast is enabled"\n'
-            "\n"
-            "        if not why_not_sparsity_fast_path:\n"
-            "            tensor_args = (\n"
-            "                src,\n"
-            "                self.self_attn.in_proj_weight,\n"
-            "                self.self_attn.in_proj_bias,\n"
-            "                self.self_attn.out_proj.weight,\n"
-            "                self.self_attn.out_proj.bias,\n"
-            "                self.norm1.weight,\n"
-            "                self.norm1.bias,\n"
-            "                self.norm2.weight,\n"
-            "                self.norm2.bias,\n"
-            "                self.linear1.weight,\n"
-            "                self.linear1.bias,\n"
-            "                self.linear2.weight,\n"
-            "                self.linear2.bias,\n"
-            "            )\n"
-            "\n"
-            "            # We have to use list comprehensions below because TorchScript does not support\n"
-            "            # generator expressions.\n"
-            "            if torch.overrides.has_torch_function(tensor_args):\n"
-            '                why_not_sparsity_fast_path = "some Tensor argument has_torch_function"\n'
-            "            elif not all((x.is_cuda or 'cpu' in str(x.device)) for x in tensor_args):\n"
-            '                why_not_sparsity_fast_path = "some Tensor argument is neither CUDA nor CPU"\n'
-            "            elif torch.is_grad_enabled() and any(x.requires_grad for x in tensor_args):\n"
-            '                why_not_sparsity_fast_path = ("grad is enabled and at least one of query or the "\n'
-            '                                              "input/output projection weights or biases requires_grad")\n'
-            "\n"
-            "            if not why_not_sparsity_fast_path:\n"
-            "                return torch._transformer_encoder_layer_fwd(\n"
-            "                    src,\n"
-            "                    self.self_attn.embed_dim,\n"
-            "                    self.self_attn.num_heads,\n"
-            "                    self.self_attn.in_proj_weight,\n"
-            "                    self.self_attn.in_proj_bias,\n"
-            "                    self.self_attn.out_proj.weight,\n"
-            "                    self.self_attn.out_proj.bias,\n"
-            "                    self.activation_relu_or_gelu == 2,\n"
-            "                    self.norm_first,\n"
-            "                    self.norm1.eps,\n"
-            "                    self.norm1.weight,\n"
-            "                    self.norm1.bias,\n"
-            "                    self.norm2.weight,\n"
-            "                    self.norm2.bias,\n"
-            "                    self.linear1.weight,\n"
-            "                    self.linear1.bias,\n"
-            "                    self.linear2.weight,\n"
-            "                    self.linear2.bias,\n"
-            "                    # TODO: if src_mask and src_key_padding_mask merge to single 4-dim mask\n"
-            "                    src_mask if src_mask is not None else src_key_padding_mask,\n"
-            "                    1 if src_key_padding_mask is not None else\n"
-            "                    0 if src_mask is not None else\n"
-            "                    None,\n"
-            "                )\n"
-            "\n"
-            "\n"
-            "        x = src\n"
-            "        if self.norm_first:\n"
-            "            x = x + self._sa_block(self.norm1(x), src_mask, src_key_padding_mask)\n"
-            "            x = x + self._ff_block(self.norm2(x))\n"
-            "        else:\n"
-            "            x = self.norm1(x + self._sa_block(x, src_mask, src_key_padding_mask))\n"
-            "            x = self.norm2(x + self._ff_block(x))\n"
-            "\n"
-            "        return x\n",
-        )
-    ],
-}
-apply("torch", "torch", "2.0.0", HASHES, EDITS, late=True)
+HASHES = {'torch/nn/modules/activation.py': 'c8e886a47523a1a9e5d2065e794645e3bd4f1e4fa0572dc118b286f33f8f9837',
+ 'torch/nn/modules/transformer.py': 'b9f0ea34a0ddfe6790db7948e7d14fa475833a89b906a4c4a00c27f627c51861'}
+EDITS = {'torch/nn/modules/activation.py': [(1017,
+                                     1203,
+                                     '    def forward(self, query: Tensor, key: Tensor, value: Tensor, key_padding_mask: Optional[Tensor] = None,\n'
+                                     '                need_weights: bool = True, attn_mask: Optional[Tensor] = None,\n'
+                                     '                average_attn_weights: bool = True) -> Tuple[Tensor, Optional[Tensor]]:\n'
+                                     '        r"""\n'
+                                     '    Args:\n'
+                                     '        query: Query embeddings of shape :math:`(L, E_q)` for unbatched input, :math:`(L, N, E_q)` when '
+                                     '``batch_first=False``\n'
+                                     '            or :math:`(N, L, E_q)` when ``batch_first=True``, where :math:`L` is the target sequence length,\n'
+                                     '            :math:`N` is the batch size, and :math:`E_q` is the query embedding dimension ``embed_dim``.\n'
+                                     '            Queries are compared against key-value pairs to produce the output.\n'
+                                     '            See "Attention Is All You Need" for more details.\n'
+                                     '        key: Key embeddings of shape :math:`(S, E_k)` for unbatched input, :math:`(S, N, E_k)` when '
+                                     '``batch_first=False``\n'
+                                     '            or :math:`(N, S, E_k)` when ``batch_first=True``, where :math:`S` is the source sequence length,\n'
+                                     '            :math:`N` is the batch size, and :math:`E_k` is the key embedding dimension ``kdim``.\n'
+                                     '            See "Attention Is All You Need" for more details.\n'
+                                     '        value: Value embeddings of shape :math:`(S, E_v)` for unbatched input, :math:`(S, N, E_v)` when\n'
+                                     '            ``batch_first=False`` or :math:`(N, S, E_v)` when ``batch_first=True``, where :math:`S` is the source\n'
+                                     '            sequence length, :math:`N` is the batch size, and :math:`E_v` is the value embedding dimension ``vdim``.\n'
+                                     '            See "Attention Is All You Need" for more details.\n'
+                                     '        key_padding_mask: If specified, a mask of shape :math:`(N, S)` indicating which elements within ``key``\n'
+                                     '            to ignore for the purpose of attention (i.e. treat as "padding"). For unbatched `query`, shape should be '
+                                     ':math:`(S)`.\n'
+                                     '            Binary and float masks are supported.\n'
+                                     '            For a binary mask, a ``True`` value indicates that the corresponding ``key`` value will be ignored for\n'
+                                     '            the purpose of attention. For a float mask, it will be directly added to the corresponding ``key`` value.\n'
+                                     '        need_weights: If specified, returns ``attn_output_weights`` in addition to ``attn_outputs``.\n'
+                                     '            Default: ``True``.\n'
+                                     '        attn_mask: If specified, a 2D or 3D mask preventing attention to certain positions. Must be of shape\n'
+                                     '            :math:`(L, S)` or :math:`(N\\cdot\\text{num\\_heads}, L, S)`, where :math:`N` is the batch size,\n'
+                                     '            :math:`L` is the target sequence length, and :math:`S` is the source sequence length. A 2D mask will be\n'
+                                     '            broadcasted across the batch while a 3D mask allows for a different mask for each entry in the batch.\n'
+                                     '            Binary and float masks are supported. For a binary mask, a ``True`` value indicates that the\n'
+                                     '            corresponding position is not allowed to attend. For a float mask, the mask values will be added to\n'
+                                     '            the attention weight.\n'
+                                     '            If both attn_mask and key_padding_mask are supplied, their types should match.\n'
+                                     '        is_causal: If specified, applies a causal mask as attention mask. Mutually exclusive with providing attn_mask.\n'
+                                     '            Default: ``False``.\n'
+                                     '        average_attn_weights: If true, indicates that the returned ``attn_weights`` should be averaged across\n'
+                                     '            heads. Otherwise, ``attn_weights`` are provided separately per head. Note that this flag only has an\n'
+                                     '            effect when ``need_weights=True``. Default: ``True`` (i.e. average weights across heads)\n'
+                                     '\n'
+                                     '    Outputs:\n'
+                                     '        - **attn_output** - Attention outputs of shape :math:`(L, E)` when input is unbatched,\n'
+                                     '          :math:`(L, N, E)` when ``batch_first=False`` or :math:`(N, L, E)` when ``batch_first=True``,\n'
+                                     '          where :math:`L` is the target sequence length, :math:`N` is the batch size, and :math:`E` is the\n'
+                                     '          embedding dimension ``embed_dim``.\n'
+                                     '        - **attn_output_weights** - Only returned when ``need_weights=True``. If ``average_attn_weights=True``,\n'
+                                     '          returns attention weights averaged across heads of shape :math:`(L, S)` when input is unbatched or\n'
+                                     '          :math:`(N, L, S)`, where :math:`N` is the batch size, :math:`L` is the target sequence length, and\n'
+                                     '          :math:`S` is the source sequence length. If ``average_attn_weights=False``, returns attention weights per\n'
+                                     '          head of shape :math:`(\\text{num\\_heads}, L, S)` when input is unbatched or :math:`(N, \\text{num\\_heads}, '
+                                     'L, S)`.\n'
+                                     '\n'
+                                     '        .. note::\n'
+                                     '            `batch_first` argument is ignored for unbatched inputs.\n'
+                                     '        """\n'
+                                     '        is_batched = query.dim() == 3\n'
+                                     '        if key_padding_mask is not None:\n'
+                                     '            _kpm_dtype = key_padding_mask.dtype\n'
+                                     '            if _kpm_dtype != torch.bool and not torch.is_floating_point(key_padding_mask):\n'
+                                     '                raise AssertionError(\n'
+                                     '                    "only bool and floating types of key_padding_mask are supported")\n'
+                                     "        why_not_fast_path = ''\n"
+                                     '        if not is_batched:\n'
+                                     '            why_not_fast_path = f"input not batched; expected query.dim() of 3 but got {query.dim()}"\n'
+                                     '        elif query is not key or key is not value:\n'
+                                     "            # When lifting this restriction, don't forget to either\n"
+                                     '            # enforce that the dtypes all match or test cases where\n'
+                                     "            # they don't!\n"
+                                     '            why_not_fast_path = "non-self attention was used (query, key, and value are not the same Tensor)"\n'
+                                     '        elif self.in_proj_bias is not None and query.dtype != self.in_proj_bias.dtype:\n'
+                                     '            why_not_fast_path = f"dtypes of query ({query.dtype}) and self.in_proj_bias ({self.in_proj_bias.dtype}) '
+                                     'don\'t match"\n'
+                                     '        elif self.in_proj_weight is not None and query.dtype != self.in_proj_weight.dtype:\n'
+                                     "            # this case will fail anyway, but at least they'll get a useful error message.\n"
+                                     '            why_not_fast_path = f"dtypes of query ({query.dtype}) and self.in_proj_weight ({self.in_proj_weight.dtype}) '
+                                     'don\'t match"\n'
+                                     '        elif self.training:\n'
+                                     '            why_not_fast_path = "training is enabled"\n'
+                                     '        elif not self.batch_first:\n'
+                                     '            why_not_fast_path = "batch_first was not True"\n'
+                                     '        elif self.bias_k is not None:\n'
+                                     '            why_not_fast_path = "self.bias_k was not None"\n'
+                                     '        elif self.bias_v is not None:\n'
+                                     '            why_not_fast_path = "self.bias_v was not None"\n'
+                                     '        elif self.dropout:\n'
+                                     '            why_not_fast_path = f"dropout was {self.dropout}, required zero"\n'
+                                     '        elif self.add_zero_attn:\n'
+                                     '            why_not_fast_path = "add_zero_attn was enabled"\n'
+                                     '        elif not self._qkv_same_embed_dim:\n'
+                                     '            why_not_fast_path = "_qkv_same_embed_dim was not True"\n'
+                                     '        elif attn_mask is not None:\n'
+                                     '            why_not_fast_path = "attn_mask was not None"\n'
+                                     '        elif query.is_nested and key_padding_mask is not None:\n'
+                                     '            why_not_fast_path = "key_padding_mask is not supported with NestedTensor input"\n'
+                                     '        elif self.num_heads % 2 == 1:\n'
+                                     '            why_not_fast_path = "num_heads is odd"\n'
+                                     '        elif torch.is_autocast_enabled():\n'
+                                     '            why_not_fast_path = "autocast is enabled"\n'
+                                     '\n'
+                                     '        if not why_not_fast_path:\n'
+                                     '            tensor_args = (\n'
+                                     '                query,\n'
+                                     '                key,\n'
+                                     '                value,\n'
+                                     '                self.in_proj_weight,\n'
+                                     '                self.in_proj_bias,\n'
+                                     '                self.out_proj.weight,\n'
+                                     '                self.out_proj.bias,\n'
+                                     '            )\n'
+                                     '            # We have to use list comprehensions below because TorchScript does not support\n'
+                                     '            # generator expressions.\n'
+                                     '            if torch.overrides.has_torch_function(tensor_args):\n'
+                                     '                why_not_fast_path = "some Tensor argument has_torch_function"\n'
+                                     "            elif not all([(x is None or x.is_cuda or 'cpu' in str(x.device)) for x in tensor_args]):\n"
+                                     '                why_not_fast_path = "some Tensor argument is neither CUDA nor CPU"\n'
+                                     '            elif torch.is_grad_enabled() and any([x is not None and x.requires_grad for x in tensor_args]):\n'
+                                     '                why_not_fast_path = ("grad is enabled and at least one of query or the "\n'
+                                     '                                     "input/output projection weights or biases requires_grad")\n'
+                                     '            if not why_not_fast_path:\n'
+                                     '                return torch._native_multi_head_attention(\n'
+                                     '                    query,\n'
+                                     '                    key,\n'
+                                     '                    value,\n'
+                                     '                    self.embed_dim,\n'
+                                     '                    self.num_heads,\n'
+                                     '                    self.in_proj_weight,\n'
+                                     '                    self.in_proj_bias,\n'
+                                     '                    self.out_proj.weight,\n'
+                                     '                    self.out_proj.bias,\n'
+                                     '                    key_padding_mask if key_padding_mask is not None else attn_mask,\n'
+                                     '                    need_weights,\n'
+                                     '                    average_attn_weights,\n'
+                                     '                    1 if key_padding_mask is not None else 0 if attn_mask is not None else None)\n'
+                                     '\n'
+                                     '        any_nested = query.is_nested or key.is_nested or value.is_nested\n'
+                                     '        assert not any_nested, ("MultiheadAttention does not support NestedTensor outside of its fast path. " +\n'
+                                     '                                f"The fast path was not hit because {why_not_fast_path}")\n'
+                                     '\n'
+                                     '        if self.batch_first and is_batched:\n'
+                                     '            # make sure that the transpose op does not affect the "is" property\n'
+                                     '            if key is value:\n'
+                                     '                if query is key:\n'
+                                     '                    query = key = value = query.transpose(1, 0)\n'
+                                     '                else:\n'
+                                     '                    query, key = [x.transpose(1, 0) for x in (query, key)]\n'
+                                     '                    value = key\n'
+                                     '            else:\n'
+                                     '                query, key, value = [x.transpose(1, 0) for x in (query, key, value)]\n'
+                                     '\n'
+                                     '        if not self._qkv_same_embed_dim:\n'
+                                     '            attn_output, attn_output_weights = F.multi_head_attention_forward(\n'
+                                     '                query, key, value, self.embed_dim, self.num_heads,\n'
+                                     '                self.in_proj_weight, self.in_proj_bias,\n'
+                                     '                self.bias_k, self.bias_v, self.add_zero_attn,\n'
+                                     '                self.dropout, self.out_proj.weight, self.out_proj.bias,\n'
+                                     '                training=self.training,\n'
+                                     '                key_padding_mask=key_padding_mask, need_weights=need_weights,\n'
+                                     '                attn_mask=attn_mask, use_separate_proj_weight=True,\n'
+                                     '                q_proj_weight=self.q_proj_weight, k_proj_weight=self.k_proj_weight,\n'
+                                     '                v_proj_weight=self.v_proj_weight, average_attn_weights=average_attn_weights)\n'
+                                     '        else:\n'
+                                     '            attn_output, attn_output_weights = F.multi_head_attention_forward(\n'
+                                     '                query, key, value, self.embed_dim, self.num_heads,\n'
+                                     '                self.in_proj_weight, self.in_proj_bias,\n'
+                                     '                self.bias_k, self.bias_v, self.add_zero_attn,\n'
+                                     '                self.dropout, self.out_proj.weight, self.out_proj.bias,\n'
+                                     '                training=self.training,\n'
+                                     '                key_padding_mask=key_padding_mask, need_weights=need_weights,\n'
+                                     '                attn_mask=attn_mask, average_attn_weights=average_attn_weights)\n'
+                                     '        if self.batch_first and is_batched:\n'
+                                     '            return attn_output.transpose(1, 0), attn_output_weights\n'
+                                     '        else:\n'
+                                     '            return attn_output, attn_output_weights\n')],
+ 'torch/nn/modules/transformer.py': [(468,
+                                      576,
+                                      '    def forward(self, src: Tensor, src_mask: Optional[Tensor] = None,\n'
+                                      '                src_key_padding_mask: Optional[Tensor] = None) -> Tensor:\n'
+                                      '        r"""Pass the input through the encoder layer.\n'
+                                      '\n'
+                                      '        Args:\n'
+                                      '            src: the sequence to the encoder layer (required).\n'
+                                      '            src_mask: the mask for the src sequence (optional).\n'
+                                      '            is_causal: If specified, applies a causal mask as src_mask.\n'
+                                      '              Default: ``False``.\n'
+                                      '            src_key_padding_mask: the mask for the src keys per batch (optional).\n'
+                                      '\n'
+                                      '        Shape:\n'
+                                      '            see the docs in Transformer class.\n'
+                                      '        """\n'
+                                      '\n'
+                                      '        if src_key_padding_mask is not None:\n'
+                                      '            _skpm_dtype = src_key_padding_mask.dtype\n'
+                                      '            if _skpm_dtype != torch.bool and not torch.is_floating_point(src_key_padding_mask):\n'
+                                      '                raise AssertionError(\n'
+                                      '                    "only bool and floating types of key_padding_mask are supported")\n'
+                                      '        # see Fig. 1 of https://arxiv.org/pdf/2002.04745v1.pdf\n'
+                                      "        why_not_sparsity_fast_path = ''\n"
+                                      '        if not src.dim() == 3:\n'
+                                      '            why_not_sparsity_fast_path = f"input not batched; expected src.dim() of 3 but got {src.dim()}"\n'
+                                      '        elif self.training:\n'
+                                      '            why_not_sparsity_fast_path = "training is enabled"\n'
+                                      '        elif not self.self_attn.batch_first :\n'
+                                      '            why_not_sparsity_fast_path = "self_attn.batch_first was not True"\n'
+                                      '        elif not self.self_attn._qkv_same_embed_dim :\n'
+                                      '            why_not_sparsity_fast_path = "self_attn._qkv_same_embed_dim was not True"\n'
+                                      '        elif not self.activation_relu_or_gelu:\n'
+                                      '            why_not_sparsity_fast_path = "activation_relu_or_gelu was not True"\n'
+                                      '        elif not (self.norm1.eps == self.norm2.eps):\n'
+                                      '            why_not_sparsity_fast_path = "norm1.eps is not equal to norm2.eps"\n'
+                                      '        elif src_mask is not None:\n'
+                                      '            why_not_sparsity_fast_path = "src_mask is not supported for fastpath"\n'
+                                      '        elif src.is_nested and src_key_padding_mask is not None:\n'
+                                      '            why_not_sparsity_fast_path = "src_key_padding_mask is not supported with NestedTensor input for fastpath"\n'
+                                      '        elif self.self_attn.num_heads % 2 == 1:\n'
+                                      '            why_not_sparsity_fast_path = "num_head is odd"\n'
+                                      '        elif torch.is_autocast_enabled():\n'
+                                      '            why_not_sparsity_fast_path = "autocast is enabled"\n'
+                                      '\n'
+                                      '        if not why_not_sparsity_fast_path:\n'
+                                      '            tensor_args = (\n'
+                                      '                src,\n'
+                                      '                self.self_attn.in_proj_weight,\n'
+                                      '                self.self_attn.in_proj_bias,\n'
+                                      '                self.self_attn.out_proj.weight,\n'
+                                      '                self.self_attn.out_proj.bias,\n'
+                                      '                self.norm1.weight,\n'
+                                      '                self.norm1.bias,\n'
+                                      '                self.norm2.weight,\n'
+                                      '                self.norm2.bias,\n'
+                                      '                self.linear1.weight,\n'
+                                      '                self.linear1.bias,\n'
+                                      '                self.linear2.weight,\n'
+                                      '                self.linear2.bias,\n'
+                                      '            )\n'
+                                      '\n'
+                                      '            # We have to use list comprehensions below because TorchScript does not support\n'
+                                      '            # generator expressions.\n'
+                                      '            if torch.overrides.has_torch_function(tensor_args):\n'
+                                      '                why_not_sparsity_fast_path = "some Tensor argument has_torch_function"\n'
+                                      "            elif not all((x.is_cuda or 'cpu' in str(x.device)) for x in tensor_args):\n"
+                                      '                why_not_sparsity_fast_path = "some Tensor argument is neither CUDA nor CPU"\n'
+                                      '            elif torch.is_grad_enabled() and any(x.requires_grad for x in tensor_args):\n'
+                                      '                why_not_sparsity_fast_path = ("grad is enabled and at least one of query or the "\n'
+                                      '                                              "input/output projection weights or biases requires_grad")\n'
+                                      '\n'
+                                      '            if not why_not_sparsity_fast_path:\n'
+                                      '                return torch._transformer_encoder_layer_fwd(\n'
+                                      '                    src,\n'
+                                      '                    self.self_attn.embed_dim,\n'
+                                      '                    self.self_attn.num_heads,\n'
+                                      '                    self.self_attn.in_proj_weight,\n'
+                                      '                    self.self_attn.in_proj_bias,\n'
+                                      '                    self.self_attn.out_proj.weight,\n'
+                                      '                    self.self_attn.out_proj.bias,\n'
+                                      '                    self.activation_relu_or_gelu == 2,\n'
+                                      '                    self.norm_first,\n'
+                                      '                    self.norm1.eps,\n'
+                                      '                    self.norm1.weight,\n'
+                                      '                    self.norm1.bias,\n'
+                                      '                    self.norm2.weight,\n'
+                                      '                    self.norm2.bias,\n'
+                                      '                    self.linear1.weight,\n'
+                                      '                    self.linear1.bias,\n'
+                                      '                    self.linear2.weight,\n'
+                                      '                    self.linear2.bias,\n'
+                                      '                    # TODO: if src_mask and src_key_padding_mask merge to single 4-dim mask\n'
+                                      '                    src_mask if src_mask is not None else src_key_padding_mask,\n'
+                                      '                    1 if src_key_padding_mask is not None else\n'
+                                      '                    0 if src_mask is not None else\n'
+                                      '                    None,\n'
+                                      '                )\n'
+                                      '\n'
+                                      '\n'
+                                      '        x = src\n'
+                                      '        if self.norm_first:\n'
+                                      '            x = x + self._sa_block(self.norm1(x), src_mask, src_key_padding_mask)\n'
+                                      '            x = x + self._ff_block(self.norm2(x))\n'
+                                      '        else:\n'
+                                      '            x = self.norm1(x + self._sa_block(x, src_mask, src_key_padding_mask))\n'
+                                      '            x = self.norm2(x + self._ff_block(x))\n'
+                                      '\n'
+                                      '        return x\n')]}
+apply('torch', 'torch', '2.0.0', HASHES, EDITS, late=True)

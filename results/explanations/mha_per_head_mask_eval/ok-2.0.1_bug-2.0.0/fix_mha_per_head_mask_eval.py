@@ -19,10 +19,10 @@ import types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Dict, List, Tuple
 
     # By file, in order: the first line to replace and the first to keep, from 0, and the new text.
-    Edits = dict[str, list[tuple[int, int, str]]]
+    Edits = Dict[str, List[Tuple[int, int, str]]]
 
 
 def module_name(file: str) -> str:
@@ -34,7 +34,7 @@ def package_parent(package: str) -> str:
     """The folder that holds `package`, found without importing it."""
     spec = importlib.machinery.PathFinder.find_spec(package) or importlib.util.find_spec(package)
     if spec is None or not spec.origin:
-        raise ImportError(f"{package} is not installed")
+        raise ImportError("{} is not installed".format(package))
     folder = os.path.dirname(spec.origin)
     return os.path.dirname(folder) if spec.submodule_search_locations else folder
 
@@ -46,7 +46,7 @@ def read_original(path: str) -> bytes:
         return file.read()
 
 
-def edited_text(path: str, edits: "list[tuple[int, int, str]]") -> str:
+def edited_text(path: str, edits: "List[Tuple[int, int, str]]") -> str:
     """Also shows the text to tracebacks and to `inspect`, which TorchScript compiles from."""
     lines = io.StringIO(read_original(path).decode(), newline="").readlines()
     for start, end, text in reversed(edits):
@@ -57,7 +57,7 @@ def edited_text(path: str, edits: "list[tuple[int, int, str]]") -> str:
 
 
 class EditedLoader(importlib.machinery.SourceFileLoader):
-    edits: "list[tuple[int, int, str]]" = []  # noqa: RUF012
+    edits: "List[Tuple[int, int, str]]" = []  # noqa: RUF012
 
     def get_source(self, fullname: str) -> str:
         return edited_text(self.path, self.edits)
@@ -82,7 +82,7 @@ def apply(
     package: str,
     distribution: str,
     version: str,
-    hashes: "dict[str, str]",
+    hashes: "Dict[str, str]",
     edits: "Edits",
     late: bool,
 ) -> None:
@@ -90,20 +90,22 @@ def apply(
     found = installed_version(package, distribution, parent)
     if found != version:
         raise ImportError(
-            f"This fix is for {distribution} {version} alone, and this is {distribution} {found}."
+            "This fix is for {0} {1} alone, and this is {0} {2}.".format(
+                distribution, version, found
+            )
         )
     for file, expected in hashes.items():
         if hashlib.sha256(read_original(os.path.join(parent, file))).hexdigest() != expected:
-            raise ImportError(f"{file} is not the file that this fix was made for.")
+            raise ImportError("{} is not the file that this fix was made for.".format(file))
     overlay = Overlay(parent, edits)
     for other in sys.meta_path:
         theirs = getattr(other, "files", {}) if type(other).__name__ == "Overlay" else {}
         for name in theirs:
             if name in overlay.files and theirs[name] != overlay.files[name]:
-                raise ImportError(f"Another fix has changed {name} already.")
+                raise ImportError("Another fix has changed {} already.".format(name))
     loaded = [file for file in edits if module_name(file) in sys.modules]
     if loaded and not late:
-        raise ImportError(f"This fix works only if it is imported before {package}.")
+        raise ImportError("This fix works only if it is imported before {}.".format(package))
     sys.meta_path.insert(0, overlay)
     for file in loaded:
         path = os.path.join(parent, file)
@@ -140,7 +142,7 @@ def update_module(module: types.ModuleType, old: ast.Module, new: ast.Module, pa
             redirect(was, now)
 
 
-def differing(old: "list[ast.stmt]", new: "list[ast.stmt]") -> "list[ast.stmt]":
+def differing(old: "List[ast.stmt]", new: "List[ast.stmt]") -> "List[ast.stmt]":
     """With a changed statement come the others of its name, such as a property's setter."""
     known = {ast.dump(node) for node in old}
     names = {name_of(node) for node in new if ast.dump(node) not in known} - {""}
@@ -164,7 +166,7 @@ def reopen(cls: type, old: ast.ClassDef, new: ast.ClassDef, module: types.Module
             delattr(cls, name)
     members = dict(vars(cls))
 
-    def finish(name: str, bases: object, namespace: "dict[str, Any]") -> type:
+    def finish(name: str, bases: object, namespace: "Dict[str, Any]") -> type:
         if "__classcell__" in namespace:  # what `super()` reads
             namespace.pop("__classcell__").cell_contents = cls
         for key, value in namespace.items():
@@ -195,65 +197,57 @@ def redirect(was: "Any", now: "Any") -> None:
             namespace[name] = now
 
 
-HASHES = {
-    "torch/nn/modules/activation.py": "c8e886a47523a1a9e5d2065e794645e3bd4f1e4fa0572dc118b286f33f8f9837"
-}
-EDITS = {
-    "torch/nn/modules/activation.py": [
-        (
-            1204,
-            1246,
-            "    def merge_masks(self, attn_mask: Optional[Tensor], key_padding_mask: Optional[Tensor],\n"
-            "                    query: Tensor) -> Tuple[Optional[Tensor], Optional[int]]:\n"
-            '        r"""\n'
-            "        Determine mask type and combine masks if necessary. If only one mask is provided, that mask\n"
-            "        and the corresponding mask type will be returned. If both masks are provided, they will be both\n"
-            "        expanded to shape ``(batch_size, num_heads, seq_len, seq_len)``, combined with logical ``or``\n"
-            "        and mask type 2 will be returned\n"
-            "        Args:\n"
-            "            attn_mask: attention mask of shape ``(seq_len, seq_len)``, mask type 0\n"
-            "            key_padding_mask: padding mask of shape ``(batch_size, seq_len)``, mask type 1\n"
-            "            query: query embeddings of shape ``(batch_size, seq_len, embed_dim)``\n"
-            "        Returns:\n"
-            "            merged_mask: merged mask\n"
-            "            mask_type: merged mask type (0, 1, or 2)\n"
-            '        """\n'
-            "        mask_type: Optional[int] = None\n"
-            "        merged_mask: Optional[Tensor] = None\n"
-            "\n"
-            "        attn_mask = F._canonical_mask(\n"
-            "            mask=attn_mask,\n"
-            '            mask_name="attn_mask",\n'
-            "            other_type=None,\n"
-            '            other_name="",\n'
-            "            target_type=query.dtype,\n"
-            "            check_other=False,\n"
-            "        )\n"
-            "\n"
-            "        if key_padding_mask is not None:\n"
-            "            mask_type = 1\n"
-            "            merged_mask = key_padding_mask\n"
-            "\n"
-            "        if attn_mask is not None:\n"
-            "            # In this branch query can't be a nested tensor, so it has a shape\n"
-            "            batch_size, seq_len, _ = query.shape\n"
-            "            mask_type = 2\n"
-            "\n"
-            "            # Always expands attn_mask to 4D\n"
-            "            if attn_mask.dim() == 3:\n"
-            "                attn_mask_expanded = attn_mask.view(batch_size, -1, seq_len, seq_len)\n"
-            "            else:  # attn_mask.dim() == 2:\n"
-            "                attn_mask_expanded = attn_mask.view(1, 1, seq_len, seq_len).expand(batch_size, self.num_heads, -1, -1)\n"
-            "            merged_mask = attn_mask_expanded\n"
-            "\n"
-            "            if key_padding_mask is not None:\n"
-            "                key_padding_mask_expanded = key_padding_mask.view(batch_size, 1, 1, seq_len).expand(-1, self.num_heads, "
-            "-1, -1)\n"
-            "                merged_mask = attn_mask_expanded + key_padding_mask_expanded\n"
-            "\n"
-            "        # no attn_mask and no key_padding_mask, returns None, None\n"
-            "        return merged_mask, mask_type\n",
-        )
-    ]
-}
-apply("torch", "torch", "2.0.0", HASHES, EDITS, late=True)
+HASHES = {'torch/nn/modules/activation.py': 'c8e886a47523a1a9e5d2065e794645e3bd4f1e4fa0572dc118b286f33f8f9837'}
+EDITS = {'torch/nn/modules/activation.py': [(1204,
+                                     1246,
+                                     '    def merge_masks(self, attn_mask: Optional[Tensor], key_padding_mask: Optional[Tensor],\n'
+                                     '                    query: Tensor) -> Tuple[Optional[Tensor], Optional[int]]:\n'
+                                     '        r"""\n'
+                                     '        Determine mask type and combine masks if necessary. If only one mask is provided, that mask\n'
+                                     '        and the corresponding mask type will be returned. If both masks are provided, they will be both\n'
+                                     '        expanded to shape ``(batch_size, num_heads, seq_len, seq_len)``, combined with logical ``or``\n'
+                                     '        and mask type 2 will be returned\n'
+                                     '        Args:\n'
+                                     '            attn_mask: attention mask of shape ``(seq_len, seq_len)``, mask type 0\n'
+                                     '            key_padding_mask: padding mask of shape ``(batch_size, seq_len)``, mask type 1\n'
+                                     '            query: query embeddings of shape ``(batch_size, seq_len, embed_dim)``\n'
+                                     '        Returns:\n'
+                                     '            merged_mask: merged mask\n'
+                                     '            mask_type: merged mask type (0, 1, or 2)\n'
+                                     '        """\n'
+                                     '        mask_type: Optional[int] = None\n'
+                                     '        merged_mask: Optional[Tensor] = None\n'
+                                     '\n'
+                                     '        attn_mask = F._canonical_mask(\n'
+                                     '            mask=attn_mask,\n'
+                                     '            mask_name="attn_mask",\n'
+                                     '            other_type=None,\n'
+                                     '            other_name="",\n'
+                                     '            target_type=query.dtype,\n'
+                                     '            check_other=False,\n'
+                                     '        )\n'
+                                     '\n'
+                                     '        if key_padding_mask is not None:\n'
+                                     '            mask_type = 1\n'
+                                     '            merged_mask = key_padding_mask\n'
+                                     '\n'
+                                     '        if attn_mask is not None:\n'
+                                     "            # In this branch query can't be a nested tensor, so it has a shape\n"
+                                     '            batch_size, seq_len, _ = query.shape\n'
+                                     '            mask_type = 2\n'
+                                     '\n'
+                                     '            # Always expands attn_mask to 4D\n'
+                                     '            if attn_mask.dim() == 3:\n'
+                                     '                attn_mask_expanded = attn_mask.view(batch_size, -1, seq_len, seq_len)\n'
+                                     '            else:  # attn_mask.dim() == 2:\n'
+                                     '                attn_mask_expanded = attn_mask.view(1, 1, seq_len, seq_len).expand(batch_size, self.num_heads, -1, -1)\n'
+                                     '            merged_mask = attn_mask_expanded\n'
+                                     '\n'
+                                     '            if key_padding_mask is not None:\n'
+                                     '                key_padding_mask_expanded = key_padding_mask.view(batch_size, 1, 1, seq_len).expand(-1, self.num_heads, '
+                                     '-1, -1)\n'
+                                     '                merged_mask = attn_mask_expanded + key_padding_mask_expanded\n'
+                                     '\n'
+                                     '        # no attn_mask and no key_padding_mask, returns None, None\n'
+                                     '        return merged_mask, mask_type\n')]}
+apply('torch', 'torch', '2.0.0', HASHES, EDITS, late=True)

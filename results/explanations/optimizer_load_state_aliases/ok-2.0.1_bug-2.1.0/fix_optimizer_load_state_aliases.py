@@ -19,10 +19,10 @@ import types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Dict, List, Tuple
 
     # By file, in order: the first line to replace and the first to keep, from 0, and the new text.
-    Edits = dict[str, list[tuple[int, int, str]]]
+    Edits = Dict[str, List[Tuple[int, int, str]]]
 
 
 def module_name(file: str) -> str:
@@ -34,7 +34,7 @@ def package_parent(package: str) -> str:
     """The folder that holds `package`, found without importing it."""
     spec = importlib.machinery.PathFinder.find_spec(package) or importlib.util.find_spec(package)
     if spec is None or not spec.origin:
-        raise ImportError(f"{package} is not installed")
+        raise ImportError("{} is not installed".format(package))
     folder = os.path.dirname(spec.origin)
     return os.path.dirname(folder) if spec.submodule_search_locations else folder
 
@@ -46,7 +46,7 @@ def read_original(path: str) -> bytes:
         return file.read()
 
 
-def edited_text(path: str, edits: "list[tuple[int, int, str]]") -> str:
+def edited_text(path: str, edits: "List[Tuple[int, int, str]]") -> str:
     """Also shows the text to tracebacks and to `inspect`, which TorchScript compiles from."""
     lines = io.StringIO(read_original(path).decode(), newline="").readlines()
     for start, end, text in reversed(edits):
@@ -57,7 +57,7 @@ def edited_text(path: str, edits: "list[tuple[int, int, str]]") -> str:
 
 
 class EditedLoader(importlib.machinery.SourceFileLoader):
-    edits: "list[tuple[int, int, str]]" = []  # noqa: RUF012
+    edits: "List[Tuple[int, int, str]]" = []  # noqa: RUF012
 
     def get_source(self, fullname: str) -> str:
         return edited_text(self.path, self.edits)
@@ -82,7 +82,7 @@ def apply(
     package: str,
     distribution: str,
     version: str,
-    hashes: "dict[str, str]",
+    hashes: "Dict[str, str]",
     edits: "Edits",
     late: bool,
 ) -> None:
@@ -90,20 +90,22 @@ def apply(
     found = installed_version(package, distribution, parent)
     if found != version:
         raise ImportError(
-            f"This fix is for {distribution} {version} alone, and this is {distribution} {found}."
+            "This fix is for {0} {1} alone, and this is {0} {2}.".format(
+                distribution, version, found
+            )
         )
     for file, expected in hashes.items():
         if hashlib.sha256(read_original(os.path.join(parent, file))).hexdigest() != expected:
-            raise ImportError(f"{file} is not the file that this fix was made for.")
+            raise ImportError("{} is not the file that this fix was made for.".format(file))
     overlay = Overlay(parent, edits)
     for other in sys.meta_path:
         theirs = getattr(other, "files", {}) if type(other).__name__ == "Overlay" else {}
         for name in theirs:
             if name in overlay.files and theirs[name] != overlay.files[name]:
-                raise ImportError(f"Another fix has changed {name} already.")
+                raise ImportError("Another fix has changed {} already.".format(name))
     loaded = [file for file in edits if module_name(file) in sys.modules]
     if loaded and not late:
-        raise ImportError(f"This fix works only if it is imported before {package}.")
+        raise ImportError("This fix works only if it is imported before {}.".format(package))
     sys.meta_path.insert(0, overlay)
     for file in loaded:
         path = os.path.join(parent, file)
@@ -140,7 +142,7 @@ def update_module(module: types.ModuleType, old: ast.Module, new: ast.Module, pa
             redirect(was, now)
 
 
-def differing(old: "list[ast.stmt]", new: "list[ast.stmt]") -> "list[ast.stmt]":
+def differing(old: "List[ast.stmt]", new: "List[ast.stmt]") -> "List[ast.stmt]":
     """With a changed statement come the others of its name, such as a property's setter."""
     known = {ast.dump(node) for node in old}
     names = {name_of(node) for node in new if ast.dump(node) not in known} - {""}
@@ -164,7 +166,7 @@ def reopen(cls: type, old: ast.ClassDef, new: ast.ClassDef, module: types.Module
             delattr(cls, name)
     members = dict(vars(cls))
 
-    def finish(name: str, bases: object, namespace: "dict[str, Any]") -> type:
+    def finish(name: str, bases: object, namespace: "Dict[str, Any]") -> type:
         if "__classcell__" in namespace:  # what `super()` reads
             namespace.pop("__classcell__").cell_contents = cls
         for key, value in namespace.items():
@@ -195,79 +197,71 @@ def redirect(was: "Any", now: "Any") -> None:
             namespace[name] = now
 
 
-HASHES = {
-    "torch/optim/optimizer.py": "a0ab116a38c7f174d766e07aef9eb406db92aa1194159cb894bb8950da7d4741"
-}
-EDITS = {
-    "torch/optim/optimizer.py": [
-        (213, 213, "from collections import abc as container_abcs\n"),
-        (
-            706,
-            773,
-            "    def load_state_dict(self, state_dict):\n"
-            '        r"""Loads the optimizer state.\n'
-            "\n"
-            "        Args:\n"
-            "            state_dict (dict): optimizer state. Should be an object returned\n"
-            "                from a call to :meth:`state_dict`.\n"
-            '        """\n'
-            "        # deepcopy, to be consistent with module API\n"
-            "        state_dict = deepcopy(state_dict)\n"
-            "        # Validate the state_dict\n"
-            "        groups = self.param_groups\n"
-            "        saved_groups = state_dict['param_groups']\n"
-            "\n"
-            "        if len(groups) != len(saved_groups):\n"
-            '            raise ValueError("loaded state dict has a different number of "\n'
-            '                             "parameter groups")\n'
-            "        param_lens = (len(g['params']) for g in groups)\n"
-            "        saved_lens = (len(g['params']) for g in saved_groups)\n"
-            "        if any(p_len != s_len for p_len, s_len in zip(param_lens, saved_lens)):\n"
-            '            raise ValueError("loaded state dict contains a parameter group "\n'
-            "                             \"that doesn't match the size of optimizer's group\")\n"
-            "\n"
-            "        # Update the state\n"
-            "        id_map = {old_id: p for old_id, p in\n"
-            "                  zip(chain.from_iterable((g['params'] for g in saved_groups)),\n"
-            "                      chain.from_iterable((g['params'] for g in groups)))}\n"
-            "\n"
-            "        def cast(param, value, key=None):\n"
-            '            r"""Make a deep copy of value, casting all tensors to device of param."""\n'
-            "            if isinstance(value, torch.Tensor):\n"
-            "                # Floating-point types are a bit special here. They are the only ones\n"
-            "                # that are assumed to always match the type of params.\n"
-            "                # Make sure state['step'] is not casted https://github.com/pytorch/pytorch/issues/74424\n"
-            '                if (key != "step"):\n'
-            "                    if param.is_floating_point():\n"
-            "                        value = value.to(param.dtype)\n"
-            "                    value = value.to(param.device)\n"
-            "                return value\n"
-            "            elif isinstance(value, dict):\n"
-            "                return {k: cast(param, v, key=k) for k, v in value.items()}\n"
-            "            elif isinstance(value, container_abcs.Iterable):\n"
-            "                return type(value)(cast(param, v) for v in value)\n"
-            "            else:\n"
-            "                return value\n"
-            "\n"
-            "        # Copy state assigned to params (and cast tensors to appropriate types).\n"
-            "        # State that is not assigned to params is copied as is (needed for\n"
-            "        # backward compatibility).\n"
-            "        state = defaultdict(dict)\n"
-            "        for k, v in state_dict['state'].items():\n"
-            "            if k in id_map:\n"
-            "                param = id_map[k]\n"
-            "                state[param] = cast(param, v)\n"
-            "            else:\n"
-            "                state[k] = v\n"
-            "\n"
-            "        # Update parameter groups, setting their 'params' value\n"
-            "        def update_group(group, new_group):\n"
-            "            new_group['params'] = group['params']\n"
-            "            return new_group\n"
-            "        param_groups = [\n"
-            "            update_group(g, ng) for g, ng in zip(groups, saved_groups)]\n"
-            "        self.__setstate__({'state': state, 'param_groups': param_groups})\n",
-        ),
-    ]
-}
-apply("torch", "torch", "2.1.0", HASHES, EDITS, late=True)
+HASHES = {'torch/optim/optimizer.py': 'a0ab116a38c7f174d766e07aef9eb406db92aa1194159cb894bb8950da7d4741'}
+EDITS = {'torch/optim/optimizer.py': [(213, 213, 'from collections import abc as container_abcs\n'),
+                              (706,
+                               773,
+                               '    def load_state_dict(self, state_dict):\n'
+                               '        r"""Loads the optimizer state.\n'
+                               '\n'
+                               '        Args:\n'
+                               '            state_dict (dict): optimizer state. Should be an object returned\n'
+                               '                from a call to :meth:`state_dict`.\n'
+                               '        """\n'
+                               '        # deepcopy, to be consistent with module API\n'
+                               '        state_dict = deepcopy(state_dict)\n'
+                               '        # Validate the state_dict\n'
+                               '        groups = self.param_groups\n'
+                               "        saved_groups = state_dict['param_groups']\n"
+                               '\n'
+                               '        if len(groups) != len(saved_groups):\n'
+                               '            raise ValueError("loaded state dict has a different number of "\n'
+                               '                             "parameter groups")\n'
+                               "        param_lens = (len(g['params']) for g in groups)\n"
+                               "        saved_lens = (len(g['params']) for g in saved_groups)\n"
+                               '        if any(p_len != s_len for p_len, s_len in zip(param_lens, saved_lens)):\n'
+                               '            raise ValueError("loaded state dict contains a parameter group "\n'
+                               '                             "that doesn\'t match the size of optimizer\'s group")\n'
+                               '\n'
+                               '        # Update the state\n'
+                               '        id_map = {old_id: p for old_id, p in\n'
+                               "                  zip(chain.from_iterable((g['params'] for g in saved_groups)),\n"
+                               "                      chain.from_iterable((g['params'] for g in groups)))}\n"
+                               '\n'
+                               '        def cast(param, value, key=None):\n'
+                               '            r"""Make a deep copy of value, casting all tensors to device of param."""\n'
+                               '            if isinstance(value, torch.Tensor):\n'
+                               '                # Floating-point types are a bit special here. They are the only ones\n'
+                               '                # that are assumed to always match the type of params.\n'
+                               "                # Make sure state['step'] is not casted https://github.com/pytorch/pytorch/issues/74424\n"
+                               '                if (key != "step"):\n'
+                               '                    if param.is_floating_point():\n'
+                               '                        value = value.to(param.dtype)\n'
+                               '                    value = value.to(param.device)\n'
+                               '                return value\n'
+                               '            elif isinstance(value, dict):\n'
+                               '                return {k: cast(param, v, key=k) for k, v in value.items()}\n'
+                               '            elif isinstance(value, container_abcs.Iterable):\n'
+                               '                return type(value)(cast(param, v) for v in value)\n'
+                               '            else:\n'
+                               '                return value\n'
+                               '\n'
+                               '        # Copy state assigned to params (and cast tensors to appropriate types).\n'
+                               '        # State that is not assigned to params is copied as is (needed for\n'
+                               '        # backward compatibility).\n'
+                               '        state = defaultdict(dict)\n'
+                               "        for k, v in state_dict['state'].items():\n"
+                               '            if k in id_map:\n'
+                               '                param = id_map[k]\n'
+                               '                state[param] = cast(param, v)\n'
+                               '            else:\n'
+                               '                state[k] = v\n'
+                               '\n'
+                               "        # Update parameter groups, setting their 'params' value\n"
+                               '        def update_group(group, new_group):\n'
+                               "            new_group['params'] = group['params']\n"
+                               '            return new_group\n'
+                               '        param_groups = [\n'
+                               '            update_group(g, ng) for g, ng in zip(groups, saved_groups)]\n'
+                               "        self.__setstate__({'state': state, 'param_groups': param_groups})\n")]}
+apply('torch', 'torch', '2.1.0', HASHES, EDITS, late=True)
