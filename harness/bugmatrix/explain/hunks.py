@@ -62,9 +62,9 @@ def _stretches(change: Change) -> tuple[_Stretch, ...]:
     if len(sides) < 2 or sides[0].node.col_offset != sides[1].node.col_offset:
         return ()
     ok, bug = (tuple(_logical_lines(piece)) for piece in sides)
-    old, new = ([(line.indent, line.words) for line in side] for side in (ok, bug))
+    ours, theirs = ([(line.indent, line.words) for line in side] for side in (ok, bug))
     stretches: list[_Stretch] = []
-    for tag, i, j, m, n in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+    for tag, i, j, m, n in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
         if tag == "equal":
             stretches.append(_Stretch(ok[i:j], bug[m:n], None))
         else:
