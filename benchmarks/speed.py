@@ -35,7 +35,7 @@ from bugmatrix.system.progress import Progress
 from bugmatrix.system.text import size_text
 
 ROOT = Path(__file__).parent.parent
-VERSIONS = "1.12.0", "2.1.2", "2.9.0"
+VERSIONS = "1.12.0", "1.13.0", "2.1.2"
 Row = tuple[
     str, str, str, str, bool | None
 ]  # the work, ours, theirs, the target, whether it is met

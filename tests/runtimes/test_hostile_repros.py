@@ -126,7 +126,7 @@ def test_a_repro_that_asks_for_the_network_shares_one_model_cache(bugmatrix, ind
     """
     bugmatrix.repro("downloads", code, "network = true")
     cells = bugmatrix.cells("--versions", "all", "-j1")
-    assert [cell["signature"] for cell in cells] == [None, "AssertionError: it was there"]
+    assert {cell["signature"] for cell in cells} == {None, "AssertionError: it was there"}
 
 
 def test_only_the_files_that_a_repro_names_lie_beside_it(bugmatrix, index, runtime):

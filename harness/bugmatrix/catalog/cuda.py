@@ -12,6 +12,7 @@ Pair = tuple[int, int]
 
 # The first release of each run of PyPI wheels, and their CUDA.
 _PYPI = (
+    ((2, 15), "13.2"),
     ((2, 11), "13.0"),
     ((2, 8), "12.8"),
     ((2, 7), "12.6"),
