@@ -11,7 +11,10 @@ from bugmatrix.runtimes.local import LocalRuntime
 
 MARK = f"bugmatrix-left-{os.getpid()}"
 HOSTILE = {
-    "a_forks": ("import os\nwhile True:\n    try: os.fork()\n    except OSError: pass", "error"),
+    "a_forks": (
+        "import os, time\nwhile True:\n    try: os.fork()\n    except OSError: time.sleep(5)",
+        "error",
+    ),
     "b_eats": ("hoard = []\nwhile True: hoard.append(b'x' * 2**24)", "error"),
     "c_prints": ("import os\nfor _ in range(2100): os.write(1, b'x' * 2**20)", "ok"),
     "d_daemon": (

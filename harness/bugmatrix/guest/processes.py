@@ -7,6 +7,7 @@ import signal
 import time
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
+_PROC = os.open("/proc", os.O_RDONLY)
 _SET_DUMPABLE, _SET_CHILD_SUBREAPER = 4, 36
 
 
@@ -26,7 +27,8 @@ def _read(path: str) -> bytes:
 
 
 def count() -> int:
-    return sum(map(str.isdigit, os.listdir("/proc")))
+    """By descriptor, since a path's lookup may have to wait for the engine's FUSE daemon."""
+    return sum(map(str.isdigit, os.listdir(_PROC)))
 
 
 def descendants(but: int) -> "dict[int, int]":

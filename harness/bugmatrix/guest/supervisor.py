@@ -26,6 +26,7 @@ else:
     import processes
 
 _TICK = 0.2
+_GLANCE = 0.02  # a fork bomb must be caught before it has all of the CPU
 _IMPORT_SECONDS = 600
 # How long a job may go on after the exception that decides it.
 _GRACE = {"main": 3, "thread": 5, "child": 5}
@@ -119,7 +120,7 @@ class Supervisor:
         checked = time.monotonic()
         while run.status is None and run.stopped is None and run.description is None:
             sources = [0, self.wake, self.channel.fileno(), *readers]
-            for ready in select.select(sources, [], [], _TICK)[0]:
+            for ready in select.select(sources, [], [], _GLANCE)[0]:
                 if ready == 0:
                     raise HostGoneError  # it sends nothing while a job runs
                 if ready == self.wake:
@@ -129,6 +130,8 @@ class Supervisor:
                     readers[ready].read()
                 else:
                     self._hear(run)
+            if self.config["own_pids"] and processes.count() > self.limits["processes"]:
+                run.stopped = "processes"
             if run.status is None and time.monotonic() - checked >= _TICK:
                 run.stopped = run.stopped or self._check(run)
                 checked = time.monotonic()
@@ -146,9 +149,6 @@ class Supervisor:
 
     def _check(self, run: Run) -> "str | None":
         """Why the job must be stopped, if it must."""
-        # A fork bomb leaves us next to no CPU, so it is looked for in the cheapest way first.
-        if self.config["own_pids"] and processes.count() > self.limits["processes"]:
-            return "processes"
         tree = processes.descendants(but=self.zygote)
         if len(tree) > self.limits["processes"]:
             return "processes"
