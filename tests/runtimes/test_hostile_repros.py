@@ -12,7 +12,7 @@ from bugmatrix.runtimes.local import LocalRuntime
 MARK = f"bugmatrix-left-{os.getpid()}"
 HOSTILE = {
     "a_forks": (
-        "import os, time\nwhile True:\n    try: os.fork()\n    except OSError: time.sleep(5)",
+        "import os, time\nend = time.time() + 15\nwhile time.time() < end:\n    try: os.fork()\n    except OSError: pass\ntime.sleep(900)",
         "error",
     ),
     "b_eats": ("hoard = []\nwhile True: hoard.append(b'x' * 2**24)", "error"),
