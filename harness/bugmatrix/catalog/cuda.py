@@ -8,8 +8,6 @@ from packaging.version import Version
 
 from bugmatrix.model import Gpu
 
-Pair = tuple[int, int]
-
 # The first release of each run of PyPI wheels, and their CUDA.
 _PYPI = (
     ((2, 15), "13.2"),

@@ -28,7 +28,8 @@ class Shard:
         self._number, count = place
         self._job = job_of(builds, repros, count)
         noted = [note.split for note in shards.load_notes(shared) if note.job == self._job]
-        measured = (record for repro in repros for record in Store(shared).records(repro))
+        store = Store(shared)
+        measured = (record for repro in repros for record in store.records(repro))
         self._split = min(noted) if noted else split(builds, measured, count)
         self.builds = [b for b in builds if shard_name(b) in self._split[self._number - 1]]
 

@@ -8,7 +8,7 @@ from bugmatrix.errors import BrokenError, HostError
 from bugmatrix.execution.checks import CellError, GpuError, ImportFailedError
 from bugmatrix.execution.planning import Settings, Task, blank_record
 from bugmatrix.execution.pool import Pool
-from bugmatrix.model import Host, Job, Observation, Record, Setup
+from bugmatrix.model import Host, Job, Observation, Record, Setup, Verdict
 from bugmatrix.runtimes import Worker, WorkerLostError
 from bugmatrix.runtimes.engine import EngineGoneError
 from bugmatrix.system.progress import Progress
@@ -53,10 +53,8 @@ class Measurer:
             return replace(self._blank(task), unmet=str(failure))
 
     def _measure(self, task: Task, repeat: int, last: Record | None, patient: bool) -> Record:
-        fresh = replace(task, job=replace(task.job, fresh=True))
         # Forks share one hash seed and one heap, so repeats of them would say too little.
-        task, run, setup = self._first_run(fresh if repeat > 1 else task, patient)
-        fresh = replace(fresh, recipe=task.recipe)
+        task, run, setup = self._first_run(task.in_fresh_process() if repeat > 1 else task, patient)
         record = replace(self._blank(task), setup=setup, observations=(run,))
         if (
             last
@@ -64,7 +62,7 @@ class Measurer:
             and judge(task.repro, last).kind != judge(task.repro, record).kind
         ):
             repeat = max(repeat, 1 + _CONFIRMATIONS)
-        more = [self._believable(fresh, patient)[0] for _ in range(repeat - 1)]
+        more = [self._believable(task.in_fresh_process(), patient)[0] for _ in range(repeat - 1)]
         return replace(record, observations=(run, *more))
 
     def _first_run(self, task: Task, patient: bool) -> tuple[Task, Observation, Setup]:
@@ -73,8 +71,9 @@ class Measurer:
         for _ in range(0 if task.build.interpreter else _MOST_ASKED_FOR):
             asked = run.exceptions and package_asked_for(run.exceptions[0], task.build.subject)
             name = _DISTRIBUTIONS.get(asked, asked) if asked else None
-            verdict = judge(task.repro, replace(self._blank(task), observations=(run,)))
-            if name is None or name in task.recipe.dependencies or verdict.kind != "error":
+            if name is None or name in task.recipe.dependencies:
+                break
+            if self._verdict(task, run).kind != "error":
                 break
             self._progress.note(
                 f"{task.repro.name}: {task.build.label} asks for {name}, so it is added."
@@ -89,16 +88,19 @@ class Measurer:
             task = replace(task, recipe=recipe)
         return task, run, setup
 
+    def _verdict(self, task: Task, run: Observation) -> Verdict:
+        return judge(task.repro, replace(self._blank(task), observations=(run,)))
+
     def _believable(self, task: Task, patient: bool) -> tuple[Observation, Setup]:
         run, setup = self._observe(task)
         expect = task.repro.header.expect
         if run.stopped == "timeout" and patient and not (expect and expect.hang):
-            verdict = judge(task.repro, replace(self._blank(task), observations=(run,)))
+            verdict = self._verdict(task, run)
             if verdict.signature == "hang":
                 self._progress.note(
                     f"{task.repro.name} timed out on {task.build.label}. Trying it again alone."
                 )
-                return self._observe(replace(task, job=replace(task.job, fresh=True)), alone=True)
+                return self._observe(task.in_fresh_process(), alone=True)
         return run, setup
 
     def _observe(self, task: Task, alone: bool = False) -> tuple[Observation, Setup]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
@@ -57,6 +58,9 @@ class Task(Struct, frozen=True):
     unmet: str | None = None
     no_gpu: str | None = None
     nodes: dict[str, str] = {}  # in a cluster: the nodes that may run it, and its key on each
+
+    def in_fresh_process(self) -> "Task":
+        return replace(self, job=replace(self.job, fresh=True))
 
     def ran_as(self, record: Record) -> bool:
         return record.key == self.key or record.key in self.nodes.values()

@@ -147,7 +147,7 @@ class Runner:
                 alike.setdefault(_run_of(task), []).append(task)
         pending = (group[0] for group in alike.values())
         if wish.fresh:
-            pending = (replace(task, job=replace(task.job, fresh=True)) for task in pending)
+            pending = (task.in_fresh_process() for task in pending)
         orders = [Order(t, wish.repeat, last.get(t.slot)) for t in sorted(pending, key=_order)]
         failures: Sequence[Exception] = ()
         if orders:

@@ -14,6 +14,11 @@ class Versioned(msgspec.Struct, frozen=True):
     schema: int
 
 
+def encode(document: Versioned) -> bytes:
+    """Indented, so that its diffs can be read."""
+    return msgspec.json.format(msgspec.json.encode(document)) + b"\n"
+
+
 def decode(data: bytes, kind: type[T], where: str) -> T:
     try:
         if issubclass(kind, Versioned):

@@ -6,11 +6,9 @@ The patch is also laid out beside its record, as files that a user can apply or 
 import re
 from pathlib import Path
 
-import msgspec
-
 from bugmatrix.errors import HostError
 from bugmatrix.model.explanation import Explanation
-from bugmatrix.store.documents import SCHEMA, Versioned, decode
+from bugmatrix.store.documents import SCHEMA, Versioned, decode, encode
 from bugmatrix.system.files import write_atomic
 
 FOLDER = "explanations"
@@ -32,9 +30,8 @@ def load_explanations(folder: Path) -> dict[str, tuple[Explanation, ...]]:
 def save_explanation(folder: Path, explanation: Explanation) -> None:
     """Replaces any earlier explanation of the same repro between the same builds."""
     record = _beside(folder, explanation, ".json")
-    document = msgspec.json.format(msgspec.json.encode(_Document(SCHEMA, explanation)))
     try:
-        write_atomic(record, document.decode() + "\n")
+        write_atomic(record, encode(_Document(SCHEMA, explanation)))
         for stale in _beside(folder, explanation, "").glob("*.py"):
             stale.unlink()
         _beside(folder, explanation, ".patch").unlink(missing_ok=True)

@@ -22,7 +22,7 @@ from bugmatrix.model import (
     digest,
     text_digest,
 )
-from bugmatrix.store.documents import SCHEMA, Versioned, decode
+from bugmatrix.store.documents import SCHEMA, Versioned, decode, encode
 from bugmatrix.store.rivals import cells_of, succeeding
 from bugmatrix.system.files import locked, write_atomic
 
@@ -196,7 +196,7 @@ class Store:
         environment = _Environment(SCHEMA, record.build, setup, options if usual else "")
         name = digest(environment)
         if not (path := self.folder / f"environments/{name}.json").exists():
-            write_atomic(path, msgspec.json.format(msgspec.json.encode(environment)) + b"\n")
+            write_atomic(path, encode(environment))
         observations = tuple(
             replace(
                 run,

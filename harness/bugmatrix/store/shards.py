@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from bugmatrix.model import digest
-from bugmatrix.store.documents import SCHEMA, Versioned, decode
+from bugmatrix.store.documents import SCHEMA, Versioned, decode, encode
 from bugmatrix.system.files import write_atomic
 
 Split = tuple[tuple[str, ...], ...]  # each shard's versions
@@ -53,8 +52,7 @@ def add_notes(folder: Path, notes: Iterable[Note]) -> None:
                 f"{note.shard}-of-{len(note.split)}-{digest(note.job, note.split)}", note
             )
     for name, note in kept.items():
-        text = msgspec.json.format(msgspec.json.encode(note)) + b"\n"
-        write_atomic(folder / f"shards/{name}.json", text)
+        write_atomic(folder / f"shards/{name}.json", encode(note))
     for path in folder.glob("shards/*.json"):
         if path.stem not in kept:
             path.unlink()
