@@ -1,8 +1,13 @@
 import random
+import re
+import subprocess
 
 import pytest
 
 from bugmatrix.environments import disk
+from bugmatrix.environments.pythons import ensure_python
+from bugmatrix.system.cache import Cache
+from bugmatrix.system.progress import Progress
 from fakes.wheels import wheel
 
 
@@ -47,6 +52,15 @@ def test_only_the_modules_that_are_used_get_bytecode(bugmatrix, index, cache):
     bugmatrix("run")
     compiled = cache.environments.glob("*/lib/*0/site-packages/torch/__pycache__/*")
     assert {path.name.partition(".")[0] for path in compiled} == {"__init__", "used"}
+
+
+def test_a_new_python_starts_without_compiling_anything(tmp_path):
+    python = ensure_python("3.10", Cache(tmp_path), Progress()) / "bin/python"
+    command = [python, "-I", "-B", "-v", "-c", "import json, subprocess, threading"]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = re.findall(r"code object from (.*)", said)
+    assert loaded
+    assert [path for path in loaded if ".pyc" not in path] == []
 
 
 def test_the_budget_evicts_the_least_recently_used_and_each_is_made_once(bugmatrix, index, cache):

@@ -13,10 +13,17 @@ from bugmatrix.environments.uv import run_uv
 from bugmatrix.errors import BugmatrixError, HostError
 from bugmatrix.system.cache import Cache
 from bugmatrix.system.files import remove_tree
+from bugmatrix.system.processes import run_tool
 from bugmatrix.system.progress import Progress
 from bugmatrix.system.text import without_credentials
 
 _UNUSED = ("share/terminfo", "share/man", "share/doc", "share/info", "man", "conda-meta")
+# What a worker imports, and the larger modules that every torch does.
+_COMMON = (
+    "ast, compileall, ctypes, glob, json, shutil, socket, subprocess, threading, traceback, "
+    "argparse, asyncio, inspect, logging, multiprocessing, pickle, platform, tarfile, typing, "
+    "unittest.mock, zipfile"
+)
 
 
 def ensure_python(minor: str, cache: Cache, progress: Progress) -> Path:
@@ -30,6 +37,8 @@ def ensure_python(minor: str, cache: Cache, progress: Progress) -> Path:
                 for unused in _UNUSED:  # thousands of files, which each environment would link
                     remove_tree(fetched / unused)
                 (fetched / f"lib/python{minor}/EXTERNALLY-MANAGED").unlink(missing_ok=True)
+                # Its bytecode is out of date, and no cell can report what it loads at its start.
+                run_tool([fetched / "bin/python", "-I", "-c", f"import {_COMMON}"], "", None)
                 seal(fetched)
                 root.parent.mkdir(parents=True, exist_ok=True)
                 fetched.rename(root)
