@@ -25,6 +25,11 @@ FORKED = {
     "sees_torch": "import os; print(torch.state, os.listdir('.'))",
     "at_exit": "import atexit, os; atexit.register(os.abort)",
     "finaliser": "def steps():\n    try: yield\n    finally: print('gone')\na = steps(); next(a)",
+    "left_in_torch": "class A:\n    def __del__(self): print('gone')\ntorch.a = A()",
+    "cycle_left_in_torch": (
+        "import os\nclass A:\n    def __del__(self, end=os.abort): end()\n"
+        "torch.state += [A(), torch.state]"
+    ),
     "late_thread": "import threading; threading.Timer(0.2, lambda: 1 / 0).start()",
     "exits_with_text": "raise SystemExit('no')",
     "raises": "def inner(): raise KeyError(1)\ninner()",
@@ -39,7 +44,6 @@ FORKED = {
 FRESH = {
     "sets_a_variable": "import os\nos.environ['LEVEL'] = '2'\nimport torch\nprint(torch.level)",
     "interrupted": "import torch\nraise KeyboardInterrupt",
-    "left_in_torch": "import torch\nclass A:\n    def __del__(self): print('gone')\ntorch.a = A()",
     "never_imports": "print('alone')",
     "asks_for_modules": "import sys\nimport torch\nprint(len(sys.modules))",
     "counts_frames": "import inspect\nimport torch\nprint(len(inspect.stack()))",

@@ -16,9 +16,8 @@ _PROBES = re.compile(
     r"|recursionlimit|RecursionError|\bgc\.(get_|freeze|unfreeze|is_)|\bfrom (gc|sys) import"
     r"|/proc/|\bget(ppid|sid|pgid|pgrp)\b|\b(process|thread)_time\b|\bos\.times\b|\b(pytest|doctest)\b"
     r"|stacklevel|\bctypes\b|\bos\.fork\b|KeyboardInterrupt|SIGINT"
-    # What is left in torch's own modules is never destroyed in a fork, as they are frozen.
-    r"|\b__del__\b|\binit_(process_group|rpc|device_mesh)\b"
 )
+_DESTRUCTORS = re.compile(r"\b__del__\b|\binit_(process_group|rpc|device_mesh)\b")
 
 
 def can_fork(repro: Repro, subject: str) -> bool:
@@ -33,6 +32,13 @@ def can_fork(repro: Repro, subject: str) -> bool:
         and not _PROBES.search(repro.source)
         and _imports_torch_first(repro.source)
     )
+
+
+def needs_thaw(repro: Repro) -> bool:
+    """Whether it may leave something in torch's modules whose end can be seen. A fork has them
+    frozen, so that the collector would never destroy it.
+    """
+    return bool(_DESTRUCTORS.search(repro.source))
 
 
 def _imports_torch_first(source: str) -> bool:

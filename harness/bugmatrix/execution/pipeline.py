@@ -38,6 +38,7 @@ class Pipeline:
         self._run, self._broken = run, broken
         self._change = threading.Condition()
         self._ready: list[_Batch] = []
+        self._soon: set[_Batch] = set()  # installed, and ready in a moment
         self._installing = _INSTALLERS
         self._preparing = 0  # installers at work, and not waiting for room
         self._steps = 0  # batches that became ready or ended
@@ -50,10 +51,10 @@ class Pipeline:
             key = self._environments.key(task.recipe)
             batches.setdefault(key, _Batch(key)).tasks.append(task)
         # What is installed goes first, before anything can evict it, so each is made only once.
-        order = sorted(
-            batches.values(), key=lambda b: not self._environments.installed(b.tasks[0].recipe)
-        )
-        queue = deque(order)
+        # Of that the newest goes first: it is the slowest, and would keep the others waiting.
+        here = [b for b in batches.values() if self._environments.installed(b.tasks[0].recipe)]
+        order = [*reversed(here), *(batch for batch in batches.values() if batch not in here)]
+        queue, self._soon = deque(order), set(here)
         targets = [lambda: self._install(queue)] * _INSTALLERS
         targets += [self._work] * min(self._jobs, len(tasks))
         threads = [threading.Thread(target=self._guarded, args=(t,), daemon=True) for t in targets]
@@ -100,6 +101,7 @@ class Pipeline:
             except (HostError, OSError) as failure:
                 self.failures.append(failure)
             with self._change:
+                self._soon.discard(batch)
                 self._preparing -= 1
                 self._steps += 1
                 self._change.notify_all()
@@ -133,9 +135,10 @@ class Pipeline:
         return self._pool.shrink()
 
     def _work(self) -> None:
-        while batch := self._next_batch():
+        while taken := self._next_batch():
+            batch, helping = taken
             try:
-                while task := self._next_task(batch):
+                while task := self._next_task(batch, helping):
                     self._run(task)
             except (HostError, OSError) as failure:
                 self.failures.append(failure)
@@ -143,22 +146,30 @@ class Pipeline:
                     batch.tasks.clear()
             self._leave(batch)
 
-    def _next_batch(self) -> _Batch | None:
-        """One that nobody works on if there is one, since each further worker costs an import."""
+    def _next_batch(self) -> tuple[_Batch, bool] | None:
+        """A batch, and whether another thread has it too, which costs one more worker."""
         with self._change:
             while not self._pool.closed.is_set():
-                if open_batches := [batch for batch in self._ready if batch.tasks]:
+                wanting = (batch for batch in self._ready if batch.tasks)
+                if open_batches := [b for b in wanting if not (b.threads and self._soon)]:
                     batch = min(open_batches, key=lambda batch: batch.threads)
                     batch.threads += 1
-                    return batch
+                    return batch, batch.threads > 1
                 if not self._installing:
                     break
                 self._change.wait()
         return None
 
-    def _next_task(self, batch: _Batch) -> Task | None:
+    def _next_task(self, batch: _Batch, helping: bool) -> Task | None:
+        """A helper takes the fresh cells first, since its first fork would cost another import."""
         with self._change:
-            return batch.tasks.popleft() if batch.tasks and not self._pool.closed.is_set() else None
+            if not batch.tasks or self._pool.closed.is_set():
+                return None
+            fresh = (n for n, t in enumerate(batch.tasks) if t.job.fresh and not t.job.gpus)
+            place = next(fresh, 0) if helping else 0
+            task = batch.tasks[place]
+            del batch.tasks[place]
+            return task
 
     def _leave(self, batch: _Batch) -> None:
         with self._change:

@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from bugmatrix.catalog.cuda import misfit
 from bugmatrix.environments import Recipe
-from bugmatrix.execution.forking import can_fork
+from bugmatrix.execution.forking import can_fork, needs_thaw
 from bugmatrix.inputs.code import imported_modules, only_names_gpu, other_accelerator
 from bugmatrix.model import WRITE, Build, Gpu, Host, Job, Record, Repro, Setup, digest, now
 from bugmatrix.system.text import plural
@@ -141,6 +141,7 @@ class Planner:
             gpus,
             header.network,
             fresh=bool(gpus) or not can_fork(repro, subject),
+            thaw=needs_thaw(repro),
             stop_on=("",) if expect is None else () if expect.hang else expect.exceptions,
             keep=header.writes,
         )

@@ -13,6 +13,7 @@ from bugmatrix.execution.checks import check_import, check_kernel
 from bugmatrix.model import Gpu, Job, Limits
 from bugmatrix.runtimes import Place, Runtime, Worker
 from bugmatrix.runtimes.local import LocalRuntime
+from bugmatrix.runtimes.worker import Description
 from bugmatrix.system.files import locked
 
 _RESTART_SECONDS = 15
@@ -32,6 +33,7 @@ class Pool:
         self._local = runtime if runtime.name == "local" else LocalRuntime(environments.cache)
         self._idle: list[tuple[Key, Worker, ExitStack]] = []
         self._busy: set[Worker] = set()
+        self._checked: dict[Key, Description | None] = {}
         self._compiler = Compiler(environments.cancelled)
         self._given_up = False
         self._lock = threading.Lock()
@@ -61,17 +63,23 @@ class Pool:
         network = job.network
         key = self._environments.key(recipe), gpus, network
         with self._lock:
-            kept = next((entry for entry in reversed(self._idle) if entry[0] == key), None)
+            idle = (entry for entry in reversed(self._idle) if entry[0] == key)
+            # A fresh job leaves a worker that has paid for the import to a job that can use it.
+            kept = max(idle, key=lambda entry: entry[1].can_fork != job.fresh, default=None)
             if kept:
                 self._idle.remove(kept)
         _, worker, stack = kept or (key, *self._open(recipe, gpus, network))
         with stack, self._working(worker):
             environment = worker.place.environment
             if not kept:
+                worker.configure()
+                worker.description = self._checked.get(key)
+            if not (worker.can_fork or (job.fresh and worker.description)):
                 with self._compiler.first_import(environment, worker.uncompiled):
                     check_import(worker)
-                if gpus:
-                    check_kernel(worker)
+                self._checked[key] = worker.description
+            if gpus and not kept:
+                check_kernel(worker)
             if job.fresh:
                 self._compiler.wait(environment)
             yield worker

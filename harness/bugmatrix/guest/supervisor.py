@@ -1,7 +1,8 @@
 """A worker's main process: one job at a time, each a JSON line in and a JSON line out.
 
-It never imports the subject. When its input ends, because the host has finished or was killed, it
-ends everything that it started.
+The first line is its settings, and an empty job asks for a zygote. It never imports the subject
+itself. When its input ends, because the host has finished or was killed, it ends everything that it
+started.
 """
 
 import json
@@ -70,7 +71,7 @@ class Supervisor:
         signal.set_wakeup_fd(waker)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
 
-    def start(self) -> "dict[str, Any]":
+    def start_zygote(self) -> "dict[str, Any]":
         run = self._begin(_IMPORT_SECONDS, [b"", b""])
         program = _ZYGOTE % (self.env["BUGMATRIX_GUEST"] + "/zygote.py")
         descriptor = self.far_end.fileno()
@@ -88,7 +89,7 @@ class Supervisor:
         run.stop_on, run.forked = job["stop_on"], forked
         folders.lay_out(self.env["BUGMATRIX_REPRO"], self.env["BUGMATRIX_WORK"], job["files"])
         if forked:
-            self.channel.send(marshal.dumps(job["argv"]))
+            self.channel.send(marshal.dumps((job["argv"], job["thaw"])))
         else:
             run.pid = self._spawn(job["argv"], dict(self.env, **job["env"]), ())
         self._watch(run)
@@ -227,9 +228,10 @@ def main() -> None:
     processes.adopt_orphans()
     try:
         supervisor = Supervisor(json.loads(sys.stdin.readline()))
-        _send(supervisor.start())
+        _send({})
         for line in sys.stdin:
-            _send(supervisor.run(json.loads(line)))
+            job = json.loads(line)
+            _send(supervisor.run(job) if job else supervisor.start_zygote())
     except (HostGoneError, BrokenPipeError):
         pass
     finally:

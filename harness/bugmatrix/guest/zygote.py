@@ -37,7 +37,10 @@ def _serve(channel: int) -> "list[str]":
         if child == 0:
             os.close(channel)
             os.setsid()
-            return list(marshal.loads(message))
+            argv, thaw = marshal.loads(message)
+            if thaw and hasattr(gc, "unfreeze"):
+                gc.unfreeze()
+            return list(argv)
         os.write(channel, marshal.dumps(("started", child)))
         os.write(channel, marshal.dumps(("ended", os.wait4(child, 0)[1])))
 

@@ -43,9 +43,9 @@ class Description(msgspec.Struct, frozen=True):
 
 
 class _Reply(msgspec.Struct):
-    observation: Observation
-    uncompiled: list[str]
-    reusable: bool
+    observation: Observation = Observation()
+    uncompiled: list[str] = []
+    reusable: bool = True
     description: Description | None = None
 
 
@@ -53,6 +53,7 @@ class Worker:
     def __init__(self, place: Place, channel: Channel, folder: Path) -> None:
         self.place, self.channel, self._folder = place, channel, folder
         self.reusable = True
+        self.can_fork = False
         self.uncompiled: set[str] = set()
         self.description: Description | None = None
         self.import_observation = Observation()
@@ -63,8 +64,8 @@ class Worker:
         with staged(cache, place) as stage, runtime.start(place, stage) as channel:
             yield cls(place, channel, stage / "repro")
 
-    def import_subject(self) -> None:
-        """Must come before any job. It leaves `description` None if the import fails."""
+    def configure(self) -> None:
+        """Must come before all else."""
         layout = self.channel.layout
         env = layout.variables(self.place)
         config = {
@@ -77,8 +78,13 @@ class Worker:
             # The model cache is shared with later workers, which may be other users.
             "umask": 0 if self.place.network else 0o022,
         }
-        reply = self._ask(config, _IMPORT_SECONDS, {})
+        self._ask(config, _IMPORT_SECONDS, {})
+
+    def import_subject(self) -> None:
+        """Until then, every job gets a fresh process. `description` is None if the import fails."""
+        reply = self._ask({}, _IMPORT_SECONDS, {})
         self.description, self.import_observation = reply.description, reply.observation
+        self.can_fork = reply.description is not None
 
     def run(self, job: Job) -> Observation:
         layout = self.channel.layout
@@ -91,6 +97,7 @@ class Worker:
             "argv": [*launcher, f"{layout.repro}/{job.script}", *job.args],
             "env": env,
             "fresh": job.fresh or bool(env or launcher),
+            "thaw": job.thaw,
             "files": [file.name for file in job.files],
             "timeout": job.timeout,
             "stop_on": job.stop_on,

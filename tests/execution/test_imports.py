@@ -1,0 +1,98 @@
+"""An import of torch is the dearest part of a cell, so none is made that is not needed."""
+
+import argparse
+import os
+import threading
+from contextlib import closing
+
+import pytest
+
+from bugmatrix.cli.options import add_shared
+from bugmatrix.cli.workspace import open_workspace
+from bugmatrix.execution.pipeline import Pipeline
+from bugmatrix.execution.pool import Pool
+from bugmatrix.inputs.sources import load
+from bugmatrix.inputs.versions import parse_spec
+from bugmatrix.model import Limits
+from bugmatrix.system.progress import Progress
+
+
+@pytest.fixture
+def workspace(bugmatrix, index, monkeypatch):
+    for patch in range(3):
+        index.add_torch(f"2.1.{patch}")
+    monkeypatch.setattr(os, "environ", bugmatrix.env)
+    monkeypatch.chdir(bugmatrix.folder)
+    add_shared(parser := argparse.ArgumentParser())
+    with open_workspace(parser.parse_args([]), Progress()) as opened:
+        yield opened
+
+
+@pytest.fixture
+def pool(workspace):
+    with closing(Pool(workspace.environments, workspace.runtime, Limits(1 << 30), 2)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def task(bugmatrix, workspace):
+    def make(name, version="2.1.0"):
+        (loaded,) = load([str(bugmatrix.repro(name, "import torch\nprint(torch.__version__)"))])
+        builds = workspace.builds(parse_spec(version))
+        return next(workspace.runner.backend.tasks(loaded.repro, builds))
+
+    return make
+
+
+def borrow(pool, task):
+    return pool.borrow(task.recipe, (), task.job)
+
+
+def test_a_further_worker_imports_only_when_it_must_fork(pool, task):
+    forked = task("any")
+    fresh = forked.in_fresh_process()
+    with borrow(pool, fresh) as first:
+        assert first.can_fork  # the import is the environment's check
+        with borrow(pool, fresh) as second:
+            assert not second.can_fork
+            assert second.description.version == "2.1.0"
+            assert second.run(fresh.job).stdout == "2.1.0\n"
+        with borrow(pool, forked) as again:
+            run = again.run(forked.job)
+            assert (again, run.forked, run.stdout) == (second, True, "2.1.0\n")
+
+
+def test_each_job_gets_the_idle_worker_that_suits_it(pool, task):
+    forked = task("any")
+    fresh = forked.in_fresh_process()
+    with borrow(pool, forked) as imported, borrow(pool, fresh) as bare:
+        pass
+    for each, wanted in ((fresh, bare), (forked, imported)):
+        with borrow(pool, each) as worker:
+            assert worker is wanted
+
+
+def rounds(workspace, pool, tasks):
+    """What two threads that keep in step run, two tasks at a time."""
+    ran, step = [], threading.Barrier(2)
+
+    def run(task):
+        ran.append((task.repro.name, task.build.label))
+        step.wait(60)
+
+    Pipeline(workspace.environments, pool, 2, run, pytest.fail).run(tasks)
+    return [set(ran[place : place + 2]) for place in range(0, len(ran), 2)]
+
+
+def test_a_thread_that_helps_another_takes_the_fresh_cells(workspace, pool, task):
+    tasks = [task("a"), task("b"), task("c").in_fresh_process(), task("d").in_fresh_process()]
+    found = [{name for name, _ in pair} for pair in rounds(workspace, pool, tasks)]
+    assert found == [{"a", "c"}, {"b", "d"}]
+
+
+def test_installed_versions_get_a_thread_each(workspace, pool, task):
+    tasks = [task(name, version) for version in ("2.1.1", "2.1.2") for name in "ab"]
+    for each in tasks:
+        with workspace.environments.lease(each.recipe):
+            pass
+    assert rounds(workspace, pool, tasks)[0] == {("a", "2.1.1"), ("a", "2.1.2")}
