@@ -25,7 +25,7 @@ CORES = len(os.sched_getaffinity(0))
 Outcomes = dict[tuple[str, str], str]  # by repro and version: "bug", "ok" or "other"
 
 _NOXFILE = """
-import json, os, subprocess
+import fcntl, json, os, subprocess, threading
 from concurrent.futures import ThreadPoolExecutor
 import nox
 
@@ -36,10 +36,13 @@ def cells(session):
         folder = os.path.join(session.create_tmp(), os.path.basename(script))
         os.makedirs(folder, exist_ok=True)
         command = [session.bin + "/python", script]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        # All sessions together run one cell for each core.
+        with open(threading.current_thread().name, "w") as core:
+            fcntl.flock(core, fcntl.LOCK_EX)
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         return done.returncode, done.stdout + done.stderr
     session.create_tmp()
-    with ThreadPoolExecutor({cores}) as pool:
+    with ThreadPoolExecutor({cores}, "core") as pool:
         print(json.dumps(list(pool.map(run, session.posargs))))
 """
 
@@ -73,7 +76,11 @@ class Dockerfiles:
             shutil.copy(ssl.get_default_verify_paths().cafile or os.devnull, context / "ca.pem")
             lines = [f"FROM {base}", "COPY python /bugmatrix/env", "COPY ca.pem /ca.pem"]
             lines += ["ENV PATH=/bugmatrix/env/bin:$PATH PIP_CERT=/ca.pem PIP_DEFAULT_TIMEOUT=180"]
-            self._build(f"python{minor}", [*lines, "RUN python -m ensurepip"])
+            lines += [
+                "RUN python -m ensurepip",
+                "RUN python -m compileall -qq -j0 /bugmatrix/env; true",
+            ]
+            self._build(f"python{minor}", lines)
 
     def install(self, locks: Sequence[Locked]) -> None:
         def build(lock: Locked) -> None:

@@ -1,6 +1,6 @@
 """Speed and disk on real wheels, each as a ratio in one run: `nox -s bench -- [PART…]`.
 
-It needs Docker, about 20 GB of disk and a machine that does nothing else. docs/speed.md has the
+It needs Docker, about 30 GB of disk and a machine that does nothing else. docs/speed.md has the
 method. Rows are printed as they come.
 """
 
@@ -11,119 +11,31 @@ import shutil
 import sys
 import tempfile
 import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from benchmarks.baselines import CORES, Dockerfiles, Locked, Outcomes, nox_with_uv
+from benchmarks.baselines import CORES, Dockerfiles, nox_with_uv
+from benchmarks.bench import VERSIONS, Bench, Row, cells_of, equal, faster, same, timed
 from benchmarks.timing import BUGMATRIX, Cost, cost, quickest
 from msgspec.structs import replace
 
 from bugmatrix.cli.options import add_shared
 from bugmatrix.cli.workspace import open_workspace
 from bugmatrix.environments import disk
-from bugmatrix.environments.pythons import ensure_python
 from bugmatrix.inputs.sources import load
 from bugmatrix.inputs.versions import parse_spec
-from bugmatrix.model import Repro
 from bugmatrix.runtimes.bases import DEBIAN
 from bugmatrix.store import Store
-from bugmatrix.system.cache import Cache
 from bugmatrix.system.files import remove_tree
 from bugmatrix.system.http import Http
 from bugmatrix.system.progress import Progress
 from bugmatrix.system.text import size_text
 
-ROOT = Path(__file__).parent.parent
-VERSIONS = "1.12.0", "1.13.0", "2.1.2"
-Row = tuple[
-    str, str, str, str, bool | None
-]  # the work, ours, theirs, the target, whether it is met
-
-
-class Bench:
-    def __init__(self, folder: Path, base: str) -> None:
-        self.folder, self.base = folder, base
-        self.published = Store(ROOT / "results")
-        self.repros = [each.repro for each in load([str(ROOT / "repros")])]
-        os.environ |= {"BUGMATRIX_CACHE": str(folder / "cache"), "BUGMATRIX_TORCH_INDEX": "none"}
-        os.environ |= {"BUGMATRIX_BASE": base, "BUGMATRIX_RUNTIME": "docker"}
-        self.cache = Cache()
-
-    def run(self, repros: Sequence[Repro], versions: Sequence[str], *more: object) -> Cost:
-        """With no records, so that every cell runs."""
-        remove_tree(self.folder / "results")
-        words = [*(repro.origin for repro in repros), "--versions", ",".join(versions), *more]
-        return cost([*BUGMATRIX, "run", *words, "--format=json"], self.folder)
-
-    def empty(self) -> None:
-        """All but the Pythons, which the baselines are given too."""
-        for folder in self.cache.root.glob("*"):
-            if folder != self.cache.pythons:
-                remove_tree(folder)
-
-    def locked(self, version: str) -> Locked:
-        records = self.published.read("load_storage_view")[1]
-        record = next(each for each in records if each.build.label == version)
-        python = ensure_python(record.build.python, self.cache, Progress())
-        pins = (line.split()[0] for line in (record.setup.lock or "").splitlines())
-        return Locked(version, python, "\n".join(pins))
-
-    def short(self) -> list[Repro]:
-        """Thirty, evenly spread over those whose own work is on record as under two seconds."""
-
-        def is_short(repro: Repro) -> bool:
-            records = [r for r in self.published.records(repro) if r.build.label in VERSIONS]
-            runs = [run for record in records for run in record.observations]
-            return bool(runs) and all(run.seconds < (2 if run.forked else 6) for run in runs)
-
-        found = [r for r in self.repros if r.header.expect and not r.mentions_gpu and is_short(r)]
-        return [found[place * len(found) // 30] for place in range(30)]
-
-    def corpus(self) -> list[Repro]:
-        """Without its two hangs, which cost every way the same timeout."""
-        names = json.loads((ROOT / "benchmarks/truth.json").read_text())
-        return [r for r in self.repros if r.name in names and r.header.timeout is None]
-
-    def python(self, version: str) -> Path:
-        if not any(entry.manifest.label == version for entry in disk.entries(self.cache)):
-            self.run(self.short()[:1], [version])
-        return (
-            next(e.root for e in disk.entries(self.cache) if e.manifest.label == version)
-            / "bin/python"
-        )
-
-
-def faster(work: str, ours: float, theirs: float, target: float | None) -> Row:
-    wanted, met = (f"{target}×", theirs / ours >= target) if target else ("", None)
-    return work, f"{ours:.1f} s", f"{theirs:.1f} s: {theirs / ours:.1f}×", wanted, met
-
-
-def same(work: str, ours: Cost, theirs: Outcomes) -> Row:
-    cells = json.loads(ours.output)["cells"]
-    words = {"skip": "other", "error": "other"}
-    differing = [
-        f"{cell['repro']} on {cell['version']}"
-        for cell in cells
-        if words.get(cell["verdict"], cell["verdict"]) != theirs[cell["repro"], cell["version"]]
-    ]
-    return (
-        work,
-        f"{len(cells) - len(differing)} of {len(cells)}",
-        ", ".join(differing),
-        "all",
-        not differing,
-    )
-
-
-def timed(work: Callable[[], Outcomes | None]) -> tuple[float, Outcomes]:
-    start = time.monotonic()
-    found = work()
-    return time.monotonic() - start, found or {}
-
 
 def cells(bench: Bench) -> Iterator[Row]:
-    locks, short, corpus = list(map(bench.locked, VERSIONS)), bench.short(), bench.corpus()
+    locks, short = list(map(bench.locked, VERSIONS)), bench.short()
+    passing = bench.copies(bench.short(passing=True))
     images = Dockerfiles(bench.folder, bench.base, locks)
     try:
         building, _ = timed(lambda: images.install(locks))
@@ -133,41 +45,54 @@ def cells(bench: Bench) -> Iterator[Row]:
     folder = bench.folder / "nox"
     nox_cold, _ = timed(lambda: nox_with_uv(folder, short, locks))
     nox_warm, in_nox = timed(lambda: nox_with_uv(folder, short, locks))
-    nox_corpus, corpus_in_nox = timed(lambda: nox_with_uv(folder, corpus, locks))
+    nox_passing, _ = timed(lambda: nox_with_uv(folder, passing, locks))
     remove_tree(folder)
 
     bench.empty()
     cold = bench.run(short, VERSIONS).seconds
-    warm, whole = bench.run(short, VERSIONS), bench.run(corpus, VERSIONS)
+    warm, local = bench.run(short, VERSIONS), bench.run(short, VERSIONS, "--runtime=local")
     yield faster("30 short repros on 3 versions, against `docker run`", warm.seconds, running, 5)
     yield faster("… against nox with uv", warm.seconds, nox_warm, 4)
+    yield faster("… in the local runtime, against nox with uv", local.seconds, nox_warm, None)
     yield same("… verdicts equal to those of `docker run`", warm, in_images)
     yield same("… verdicts equal to those under nox", warm, in_nox)
-    yield faster(
-        f"{len(corpus)} corpus repros, against nox with uv", whole.seconds, nox_corpus, None
-    )
-    yield same("… verdicts equal to those under nox", whole, corpus_in_nox)
+    slowest = bench.run(passing, VERSIONS).seconds
+    yield faster("30 that pass on all 3, against nox with uv", slowest, nox_passing, None)
     yield faster("From an empty cache, against Dockerfile and pip", cold, building + running, 3)
     yield faster("… against nox with uv", cold, nox_cold, 1)
-    yield from _limits(bench, len(short))
+    yield from _limits(bench, warm)
 
 
-def _limits(bench: Bench, count: int) -> Iterator[Row]:
-    forks = "import gc, os, torch\ngc.freeze()\nfor _ in range({}): os.fork() or exit(); os.wait()"
-    least = sum(cost([bench.python(v), "-B", "-c", forks.format(count)]).cpu for v in VERSIONS)
-    yield (
-        "Limit: an import for each version, an exit for each cell",
-        "",
-        f"{least / CORES:.1f} s",
-        "",
-        None,
-    )
+def _limits(bench: Bench, warm: Cost) -> Iterator[Row]:
+    def seconds_for(exits: Iterable[str]) -> str:
+        code = (
+            "import gc, os, torch\ngc.freeze()\nfor _ in range({}): os.fork() or exit(); os.wait()"
+        )
+        counts = Counter(exits)
+        runs = (cost([bench.python(v), "-B", "-c", code.format(counts[v])]) for v in VERSIONS)
+        return f"{sum(run.cpu for run in runs) / CORES:.1f} s"
+
+    found = cells_of(warm).values()
+    passed = [cell["version"] for cell in found if cell["exit_code"] == 0]
+    every = seconds_for(cell["version"] for cell in found)
+    yield "Limit: an import for each version, an exit for each cell", "", every, "", None
+    yield f"… an exit only for the {len(passed)} that pass", "", seconds_for(passed), "", None
     files = {p.file for entry in disk.entries(bench.cache) for p in entry.manifest.lock.packages}
     http, largest = Http(), max(files, key=lambda file: file.size or 0)
     seconds, _ = timed(lambda: http.download(largest.url, Path(os.devnull), None, int) and None)
     total, rate = sum(file.size or 0 for file in files), (largest.size or 0) / seconds
     said = f"{total / rate:.1f} s"
     yield f"Limit: {size_text(total)} at one connection's {size_text(rate)}/s", "", said, "", None
+
+
+def fidelity(bench: Bench) -> Iterator[Row]:
+    versions, facts = ("1.4.0", *VERSIONS[::2], "latest"), ("verdict", "signature", "exit_code")
+    forked, fresh = (
+        {at: [cell[fact] for fact in facts] for at, cell in cells_of(run).items()}
+        for run in (bench.run(bench.forkable(), versions, *more) for more in ([], ["--fresh"]))
+    )
+    labels = ", ".join(dict.fromkeys(version for _, version in forked))
+    yield equal(f"Forked cells equal to `--fresh` ones, on {labels}", forked, fresh)
 
 
 def first(bench: Bench) -> Iterator[Row]:
@@ -217,14 +142,7 @@ def unchanged(bench: Bench) -> Iterator[Row]:
 def growth(bench: Bench) -> Iterator[Row]:
     bench.python(VERSIONS[0])
     short = bench.short()
-    (bench.folder / "copies").mkdir()
-    copies = [
-        replace(
-            repro, origin=shutil.copy(repro.origin, bench.folder / f"copies/{repro.name}{n}.py")
-        )
-        for repro in short
-        for n in range(10)
-    ]
+    copies = bench.copies(short * 10)
     small, large = (bench.run(repros, VERSIONS[:1]) for repros in (short, copies))
     ours, theirs = (f"{each.seconds:.1f} s, {size_text(each.memory)}" for each in (large, small))
     linear = large.seconds <= 11 * small.seconds and large.memory <= 11 * small.memory
@@ -257,16 +175,19 @@ def everything(bench: Bench) -> Iterator[Row]:
             used.append(shutil.disk_usage(bench.folder).used)
 
     threading.Thread(target=watch, daemon=True).start()
-    ran = bench.run(bench.short()[:1], ["all"])
+    truth = {(name, v): w for name, bug in bench.truth.items() for v, w in bug["versions"].items()}
+    versions = list(dict.fromkeys(version for _, version in truth))
+    ran = bench.run([repro for repro in bench.forkable() if repro.name in bench.truth], versions)
     done.set()
-    found = json.loads(ran.output)["cells"]
-    assert not any(cell["verdict"] == "broken" for cell in found)
     peak = max(used) - used[0]
-    work = f"Peak disk for all {len(found)} releases"
+    work = f"Peak disk for all {len(versions)} releases"
     yield work, f"{size_text(peak)}, in {ran.seconds / 60:.0f} min", "", "under 25 GB", peak < 25e9
+    yield same("… the corpus's forked cells there equal to plain `python`", ran, truth)
 
 
-PARTS = {part.__name__: part for part in (first, cells, unchanged, growth, sharing, everything)}
+PARTS = {
+    part.__name__: part for part in (first, cells, unchanged, growth, fidelity, sharing, everything)
+}
 
 
 def main() -> int:
