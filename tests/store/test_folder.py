@@ -50,6 +50,14 @@ def test_no_skip_or_break_replaces_evidence_about_the_same_script(tmp_path, chan
     assert kinds(store) in (["skip"], ["broken"])
 
 
+def test_two_writers_that_take_turns_lose_nothing(tmp_path):
+    one, other = Store(tmp_path), Store(tmp_path)
+    for minor, store in enumerate((one, one, other, one, other)):
+        store.save(REPRO, record("bug", f"1.{minor}.0"))
+    assert kinds(one) == ["bug"] * 5
+    assert one.read("a") == other.read("a") == Store(tmp_path).read("a")
+
+
 def test_cells_of_an_older_script_are_not_shown(tmp_path):
     store = Store(tmp_path)
     store.save(REPRO, record("bug", "1.12.0"))

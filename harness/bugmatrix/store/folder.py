@@ -1,5 +1,6 @@
 """A results folder. docs/results.md describes its format."""
 
+import functools
 import re
 import shlex
 from collections.abc import Callable, Collection
@@ -27,6 +28,7 @@ from bugmatrix.store.rivals import cells_of, succeeding
 from bugmatrix.system.files import locked, write_atomic
 
 _HASH = re.compile(r"[0-9a-f]{16}")
+_version = functools.cache(Version)
 
 
 class _Head(Versioned, frozen=True):
@@ -62,10 +64,19 @@ class _Row(Struct, omit_defaults=True):
         return self.case, self.build, self.hardware
 
 
+class _Written(Struct, frozen=True):
+    """Spares parsing a grid's thousand rows again for each of its cells."""
+
+    data: bytes
+    repro: Repro
+    rows: list[_Row]
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.changed = False
+        self._written: _Written | None = None
         self._texts: dict[str, str] = {}
         self._environments: dict[str, _Environment] = {}
 
@@ -165,7 +176,10 @@ class Store:
     def _rows(self, path: Path) -> tuple[Repro | None, list[_Row]]:
         if not path.exists():
             return None, []
-        lines = path.read_bytes().rstrip().split(b"\n")[1:]
+        data, written = path.read_bytes(), self._written
+        if written and written.data == data and written.repro.name == path.stem:
+            return written.repro, list(written.rows)
+        lines = data.rstrip().split(b"\n")[1:]
         rows = (decode(line, _Row, f"{path}:{number}") for number, line in enumerate(lines, 2))
         repro = self._head(path)
         return repro, [row if row.digest else replace(row, digest=repro.digest) for row in rows]
@@ -179,13 +193,14 @@ class Store:
 
     def _write(self, repro: Repro, rows: list[_Row]) -> None:
         def place(row: _Row) -> tuple[Version, str, str, str, str]:
-            version = Version(self._environment(row.environment).build.version)
+            version = _version(self._environment(row.environment).build.version)
             return version, row.build, row.hardware, row.case or "", row.time
 
+        head, rows = _Head(SCHEMA, _portable(repro)), sorted(rows, key=place)
         short = (replace(row, digest="") if row.digest == repro.digest else row for row in rows)
-        lines = [_Head(SCHEMA, _portable(repro)), *sorted(short, key=place)]
-        write_atomic(self._path(repro.name), msgspec.json.Encoder().encode_lines(lines))
-        self.changed = True
+        data = msgspec.json.Encoder().encode_lines([head, *short])
+        write_atomic(self._path(repro.name), data)
+        self.changed, self._written = True, _Written(data, head.repro, rows)
 
     def _row(self, repro: Repro, record: Record) -> _Row:
         lock = self._put(record.setup.lock or "", "locks/{}.txt") or None
