@@ -49,6 +49,9 @@ class Compiler:
             with self._turn(environment):
                 _compile(environment, names, self._cancelled)
 
+    def busy(self, environment: Environment) -> bool:
+        return self._turn(environment).locked()
+
     def wait(self, environment: Environment) -> None:
         """Until the bytecode that is being written is there."""
         with self._turn(environment):

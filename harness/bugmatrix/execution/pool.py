@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from bugmatrix.environments import Environments, Recipe
@@ -73,17 +73,18 @@ class Pool:
             environment = worker.place.environment
             if not kept:
                 worker.configure()
-                worker.description = self._checked.get(key)
-            if not (worker.can_fork or (job.fresh and worker.description)):
+            if not worker.can_fork:
                 with self._compiler.first_import(environment, worker.uncompiled):
-                    check_import(worker)
-                self._checked[key] = worker.description
+                    if not (job.fresh and key in self._checked):
+                        check_import(worker)
+                    worker.description = self._checked.setdefault(key, worker.description)
             if gpus and not kept:
                 check_kernel(worker)
             if job.fresh:
                 self._compiler.wait(environment)
             yield worker
-            self.compile(worker)
+            if not self._compiler.busy(environment):  # else later, so that no fork waits
+                self.compile(worker)
             with self._lock:
                 if worker.reusable and not self.closed.is_set():
                     self._idle.append((key, worker, stack.pop_all()))
@@ -146,10 +147,14 @@ class Pool:
             environment = stack.enter_context(self._environments.lease(recipe, self.shrink))
             place = Place(environment, self._limits, gpus, network)
             cache = self._environments.cache
-            stack.callback(self._compiler.wait, environment)  # the lease must outlast the writing
-            return stack.enter_context(
-                Worker.open(self.runtime_for(recipe), place, cache)
-            ), stack.pop_all()
+            worker = stack.enter_context(Worker.open(self.runtime_for(recipe), place, cache))
+            stack.callback(self._finish_compiling, worker)  # the lease must outlast the writing
+            return worker, stack.pop_all()
+
+    def _finish_compiling(self, worker: Worker) -> None:
+        self._compiler.wait(worker.place.environment)
+        with suppress(OSError, HostError):  # without bytecode it is only slower
+            self.compile(worker)
 
     @contextmanager
     def _working(self, worker: Worker) -> Iterator[None]:
