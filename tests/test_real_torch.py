@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from bugmatrix.store import Store
+
 pytestmark = pytest.mark.torch
 ROOT = Path(__file__).parent.parent
 FOUNDING = {
@@ -36,6 +38,21 @@ def test_the_storage_view_repro_fails_when_the_views_are_not_shared(real_bugmatr
     )
     (cell,) = real_bugmatrix.cells("apart.py", "--versions", "1.12.0")
     assert "the view does not share" in cell["signature"]
+
+
+def test_scripts_written_to_break_a_fork_come_out_as_in_a_fresh_process(real_bugmatrix):
+    def observed(option):
+        words = ROOT / "benchmarks/breakers", "--versions", "1.12.0", "--results", "out", "--rerun"
+        real_bugmatrix("run", *words, option)
+        cells = Store(real_bugmatrix.folder / "out").load().cells
+        runs = {cell.record.repro: (cell.verdict, cell.record.observations[0]) for cell in cells}
+        assert {run.forked for _, run in runs.values()} == {option != "--fresh"}
+        return {name: (verdict, run.exit_code, run.stdout) for name, (verdict, run) in runs.items()}
+
+    forked = observed("-j1")
+    assert forked == observed("--fresh")
+    for name, (verdict, _, _) in forked.items():
+        assert verdict.kind == ("bug" if name.startswith(("crashes", "fails")) else "ok"), name
 
 
 @pytest.mark.docker

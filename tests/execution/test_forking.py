@@ -5,14 +5,14 @@ import pytest
 from bugmatrix.store import Store
 
 TORCH = """
-import os, random, sys
+import os, sys
 level = os.environ.get("LEVEL")
 state = []
 print("a warning at import", file=sys.stderr)
 class Generator:
-    seed = random.getrandbits(48)
-    def manual_seed(self, seed):
-        self.seed = seed
+    state = os.urandom(8).hex()
+    def seed(self):
+        self.state = os.urandom(8).hex()
 default_generator = Generator()
 """
 FORKED = {
@@ -29,6 +29,13 @@ FORKED = {
     "cycle_left_in_torch": (
         "import os\nclass A:\n    def __del__(self, end=os.abort): end()\n"
         "torch.state += [A(), torch.state]"
+    ),
+    "unfinished_in_torch": (
+        "import os\ndef steps(end=os.abort):\n    try: yield\n    finally: end()\n"
+        "torch.state += [steps(), torch.state]; next(torch.state[0])"
+    ),
+    "raises_before_its_destructor": (
+        "import os\nclass A:\n    def __del__(self, end=os.abort): end()\na = A(); 1 / 0"
     ),
     "late_thread": "import threading; threading.Timer(0.2, lambda: 1 / 0).start()",
     "exits_with_text": "raise SystemExit('no')",
@@ -80,7 +87,7 @@ def test_each_fork_has_seeds_of_its_own(bugmatrix, index):
     index.add_torch("2.1.0", TORCH)
     for name in "ab":
         bugmatrix.repro(
-            name, "import random, torch\nprint(torch.default_generator.seed, random.random())"
+            name, "import random, torch\nprint(torch.default_generator.state, random.random())"
         )
     a, b = (run for _, run in observed(bugmatrix, "-j1").values())
     assert a.forked and b.forked

@@ -21,7 +21,7 @@ _FRAMES = 8
 _MESSAGE = 8000
 _CRASHES = (4, 6, 7, 8, 11)  # SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV
 _STDLIB = os.path.dirname(os.__file__)
-_seen = []  # type: list[BaseException]
+_seen = []  # type: list[tuple[int, bool, str, str]]
 _open, _write, _close, _getpid = os.open, os.write, os.close, os.getpid
 
 
@@ -67,9 +67,13 @@ def _message(error: BaseException) -> str:
 
 
 def _record(error: "BaseException | None", in_thread: bool = False) -> None:
-    if error is None or isinstance(error, SystemExit) or any(error is old for old in _seen):
+    if error is None or isinstance(error, SystemExit):
         return
-    _seen[:] = [*_seen[-3:], error]
+    # Not the exception itself, which would keep alive all that its frames hold.
+    mark = id(error), in_thread, _name(error), _message(error)
+    if mark in _seen:
+        return
+    _seen[:] = [*_seen[-15:], mark]
     try:
         causes = []  # type: list[str]
         cause = error.__cause__ or error.__context__

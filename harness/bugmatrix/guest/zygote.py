@@ -27,6 +27,12 @@ def _describe(module: "Any") -> "dict[str, str | None]":
     return {key: None if value is None else "%s" % (value,) for key, value in found.items()}
 
 
+def _thaw() -> None:
+    """Let the last collection destroy torch's own objects, and all that only they hold."""
+    if hasattr(gc, "unfreeze"):
+        gc.unfreeze()
+
+
 def _serve(channel: int) -> "list[str]":
     """Returns only in a child, with the command line that it is to run."""
     while True:
@@ -38,8 +44,9 @@ def _serve(channel: int) -> "list[str]":
             os.close(channel)
             os.setsid()
             argv, thaw = marshal.loads(message)
-            if thaw and hasattr(gc, "unfreeze"):
-                gc.unfreeze()
+            if thaw:
+                _thaw()
+                atexit.unregister(_leave)
             return list(argv)
         os.write(channel, marshal.dumps(("started", child)))
         os.write(channel, marshal.dumps(("ended", os.wait4(child, 0)[1])))
@@ -50,12 +57,12 @@ def _reseed() -> None:
     torch = sys.modules.get("torch")
     generator = getattr(torch, "default_generator", None)
     if generator is not None:
-        generator.manual_seed(int.from_bytes(os.urandom(6), "little"))
+        generator.seed()
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
 
 
-def _leave_early() -> None:
+def _leave() -> None:
     """The last atexit handler. Most of a short cell's time goes into tearing torch down, and once
     the script has died of an exception, nothing in that can change its verdict.
     """
@@ -66,6 +73,9 @@ def _leave_early() -> None:
             stream.flush()
         ctypes.CDLL(None).fflush(None)
         os._exit(1)
+    made = {id(kind): kind for kind in map(type, gc.get_objects())}  # none of the frozen
+    if any("__del__" in vars(base) for kind in made.values() for base in kind.__mro__):
+        _thaw()
 
 
 def _become(argv: "list[str]") -> None:
@@ -108,7 +118,7 @@ def _become(argv: "list[str]") -> None:
 def main() -> None:
     channel = int(sys.argv[1])
     os.set_inheritable(channel, False)
-    atexit.register(_leave_early)
+    atexit.register(_leave)
     __import__(os.environ["BUGMATRIX_MODULE"])
     description = _describe(sys.modules[os.environ["BUGMATRIX_MODULE"]])
     if hasattr(gc, "freeze"):
