@@ -9,6 +9,7 @@ import pytest
 
 from bugmatrix.cli.options import add_shared
 from bugmatrix.cli.workspace import open_workspace
+from bugmatrix.environments import disk
 from bugmatrix.execution.pipeline import Pipeline
 from bugmatrix.execution.pool import Pool
 from bugmatrix.inputs.sources import load
@@ -60,6 +61,15 @@ def test_a_further_worker_imports_only_when_it_must_fork(pool, task):
         with borrow(pool, forked) as again:
             run = again.run(forked.job)
             assert (again, run.forked, run.stdout) == (second, True, "2.1.0\n")
+
+
+def test_an_environment_that_was_made_again_is_imported_again(workspace, pool, task):
+    fresh = task("any").in_fresh_process()
+    for _ in range(2):
+        with borrow(pool, fresh) as worker:
+            assert worker.can_fork
+        pool.shrink()
+        assert disk.evict(workspace.cache, *disk.entries(workspace.cache))
 
 
 def test_each_job_gets_the_idle_worker_that_suits_it(pool, task):

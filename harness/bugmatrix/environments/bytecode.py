@@ -20,15 +20,16 @@ class Compiler:
         self._turns: dict[str, threading.Lock] = {}
 
     @contextmanager
-    def first_import(self, environment: Environment, modules: set[str]) -> Iterator[None]:
+    def first_import(self, environment: Environment, modules: set[str]) -> Iterator[bool]:
         """Around a worker's import, which adds to `modules`. An import without bytecode takes five
         times as long, so only one worker makes it: the others wait until it has been compiled.
+        It gives whether this is that one.
         """
         turn = self._turn(environment)
         turn.acquire()
         if not _writable(environment) or (environment.root / ".compiled").exists():
             turn.release()
-            yield
+            yield False
             return
 
         def finish(names: list[str]) -> None:
@@ -39,7 +40,7 @@ class Compiler:
                 turn.release()
 
         try:
-            yield
+            yield True
         finally:  # in the background, since this worker's forks need none of it
             threading.Thread(target=finish, args=(list(modules),)).start()
             modules.clear()

@@ -145,8 +145,9 @@ class Measurer:
         run = worker.run(job)
         for _ in range(_WARMINGS):
             late = any(_LATE.search(f"{each.type}: {each.message}") for each in run.exceptions)
-            if not (late and worker.reusable and self._pool.compile(worker)):
+            if not (late and worker.reusable and worker.lacked_bytecode):
                 break
+            self._pool.compile(worker)
             run = worker.run(job)
         return run
 

@@ -143,7 +143,8 @@ class Pipeline:
             except (HostError, OSError) as failure:
                 self.failures.append(failure)
                 if task and not (task.job.gpus or isinstance(failure, CellError)):
-                    batch.tasks.clear()
+                    with self._change:
+                        batch.tasks.clear()
             self._leave(batch)
 
     def _next_batch(self) -> tuple[_Batch, bool] | None:

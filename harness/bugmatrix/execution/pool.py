@@ -74,8 +74,8 @@ class Pool:
             if not kept:
                 worker.configure()
             if not worker.can_fork:
-                with self._compiler.first_import(environment, worker.uncompiled):
-                    if not (job.fresh and key in self._checked):
+                with self._compiler.first_import(environment, worker.uncompiled) as first:
+                    if first or not (job.fresh and key in self._checked):
                         check_import(worker)
                     worker.description = self._checked.setdefault(key, worker.description)
             if gpus and not kept:
@@ -90,11 +90,10 @@ class Pool:
                     self._idle.append((key, worker, stack.pop_all()))
         self.shrink(self._size)
 
-    def compile(self, worker: Worker) -> bool:
-        """Write the bytecode that the worker has missed, and say whether it missed any."""
+    def compile(self, worker: Worker) -> None:
+        """Write the bytecode that the worker has missed."""
         missed, worker.uncompiled = worker.uncompiled, set()
         self._compiler.compile(worker.place.environment, missed)
-        return bool(missed)
 
     def shrink(self, size: int = 0, environment: str | None = None) -> bool:
         """Close idle workers, the longest idle first, and say whether there were any to close."""

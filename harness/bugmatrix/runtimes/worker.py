@@ -55,6 +55,7 @@ class Worker:
         self.reusable = True
         self.can_fork = False
         self.uncompiled: set[str] = set()
+        self.lacked_bytecode = False  # in its last job
         self.description: Description | None = None
         self.import_observation = Observation()
 
@@ -124,7 +125,7 @@ class Worker:
             raise WorkerLostError(f"The worker for {label} was lost. {said}".strip()) from None
         finally:
             watchdog.cancel()
-        self.reusable = reply.reusable
+        self.reusable, self.lacked_bytecode = reply.reusable, bool(reply.uncompiled)
         self.uncompiled.update(reply.uncompiled)
         return reply
 
