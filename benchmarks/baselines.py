@@ -14,7 +14,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.timing import cost
@@ -25,9 +25,19 @@ CORES = len(os.sched_getaffinity(0))
 Outcomes = dict[tuple[str, str], str]  # by repro and version: "bug", "ok" or "other"
 
 _NOXFILE = """
-import fcntl, json, os, subprocess, threading
+import contextlib, fcntl, itertools, json, os, subprocess, time
 from concurrent.futures import ThreadPoolExecutor
 import nox
+
+def free_core():
+    "All sessions together run one cell for each core."
+    for number in itertools.cycle(range({cores})):
+        core = open(f"core{{number}}", "w")
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(core, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return core
+        core.close()
+        time.sleep(0.01)
 
 @nox.session(python=os.environ["PYTHON"], venv_backend="uv", name=os.environ["VERSION"])
 def cells(session):
@@ -36,13 +46,11 @@ def cells(session):
         folder = os.path.join(session.create_tmp(), os.path.basename(script))
         os.makedirs(folder, exist_ok=True)
         command = [session.bin + "/python", script]
-        # All sessions together run one cell for each core.
-        with open(threading.current_thread().name, "w") as core:
-            fcntl.flock(core, fcntl.LOCK_EX)
+        with free_core():
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         return done.returncode, done.stdout + done.stderr
     session.create_tmp()
-    with ThreadPoolExecutor({cores}, "core") as pool:
+    with ThreadPoolExecutor({cores}) as pool:
         print(json.dumps(list(pool.map(run, session.posargs))))
 """
 
@@ -113,6 +121,14 @@ class Dockerfiles:
         (self._folder / name / "Dockerfile").write_text("\n".join(lines))
         tag = f"bugmatrix-baseline:{name}"
         cost(["docker", "build", "--network=host", "--no-cache", "-t", tag, self._folder / name])
+
+
+def with_own_python(folder: Path, locks: Sequence[Locked]) -> list[Locked]:
+    """A compiled copy for nox, whose bytecode then cannot help bugmatrix's first run."""
+    for root in {lock.python for lock in locks}:
+        copy = shutil.copytree(root, folder / root.name, symlinks=True)
+        subprocess.run([copy / "bin/python", "-m", "compileall", "-qq", "-j0", copy])
+    return [replace(lock, python=folder / lock.python.name) for lock in locks]
 
 
 def nox_with_uv(folder: Path, repros: Sequence[Repro], locks: Sequence[Locked]) -> Outcomes:

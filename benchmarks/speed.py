@@ -15,8 +15,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from benchmarks.baselines import CORES, Dockerfiles, nox_with_uv
-from benchmarks.bench import VERSIONS, Bench, Row, cells_of, equal, faster, same, timed
+from benchmarks.baselines import CORES, Dockerfiles, nox_with_uv, with_own_python
+from benchmarks.bench import ROOT, VERSIONS, At, Bench, Row, cells_of, equal, faster, same, timed
 from benchmarks.timing import BUGMATRIX, Cost, cost, quickest
 from msgspec.structs import replace
 
@@ -25,6 +25,7 @@ from bugmatrix.cli.workspace import open_workspace
 from bugmatrix.environments import disk
 from bugmatrix.inputs.sources import load
 from bugmatrix.inputs.versions import parse_spec
+from bugmatrix.model import Repro
 from bugmatrix.runtimes.bases import DEBIAN
 from bugmatrix.store import Store
 from bugmatrix.system.files import remove_tree
@@ -43,9 +44,10 @@ def cells(bench: Bench) -> Iterator[Row]:
     finally:
         images.remove(locks, parents=True)
     folder = bench.folder / "nox"
+    locks = with_own_python(folder, locks)
     nox_cold, _ = timed(lambda: nox_with_uv(folder, short, locks))
     nox_warm, in_nox = timed(lambda: nox_with_uv(folder, short, locks))
-    nox_passing, _ = timed(lambda: nox_with_uv(folder, passing, locks))
+    nox_passing, passed = timed(lambda: nox_with_uv(folder, passing, locks))
     remove_tree(folder)
 
     bench.empty()
@@ -56,8 +58,9 @@ def cells(bench: Bench) -> Iterator[Row]:
     yield faster("… in the local runtime, against nox with uv", local.seconds, nox_warm, None)
     yield same("… verdicts equal to those of `docker run`", warm, in_images)
     yield same("… verdicts equal to those under nox", warm, in_nox)
-    slowest = bench.run(passing, VERSIONS).seconds
-    yield faster("30 that pass on all 3, against nox with uv", slowest, nox_passing, None)
+    slowest = bench.run(passing, VERSIONS)
+    assert {*passed.values(), *(cell["verdict"] for cell in cells_of(slowest).values())} == {"ok"}
+    yield faster("30 that pass on all 3, against nox with uv", slowest.seconds, nox_passing, None)
     yield faster("From an empty cache, against Dockerfile and pip", cold, building + running, 3)
     yield faster("… against nox with uv", cold, nox_cold, 1)
     yield from _limits(bench, warm)
@@ -86,13 +89,26 @@ def _limits(bench: Bench, warm: Cost) -> Iterator[Row]:
 
 
 def fidelity(bench: Bench) -> Iterator[Row]:
-    versions, facts = ("1.4.0", *VERSIONS[::2], "latest"), ("verdict", "signature", "exit_code")
-    forked, fresh = (
-        {at: [cell[fact] for fact in facts] for at, cell in cells_of(run).items()}
-        for run in (bench.run(bench.forkable(), versions, *more) for more in ([], ["--fresh"]))
-    )
-    labels = ", ".join(dict.fromkeys(version for _, version in forked))
-    yield equal(f"Forked cells equal to `--fresh` ones, on {labels}", forked, fresh)
+    def observed(repros: list[Repro], option: str, printed: bool) -> dict[At, object]:
+        bench.run(repros, ("1.4.0", *VERSIONS[::2], "latest"), option)
+        found = Store(bench.folder / "results").load().cells
+        assert not any(cell.record.broken for cell in found)
+        runs = [(cell, run) for cell in found for run in cell.record.observations]
+        assert {run.forked for _, run in runs} == {option != "--fresh"}
+        return {
+            (cell.record.repro, cell.record.build.label): (
+                *(cell.verdict.kind, cell.verdict.signature),
+                *(run.exit_code, printed and run.stdout),
+            )
+            for cell, run in runs
+        }
+
+    breakers = [each.repro for each in load([str(ROOT / "benchmarks/breakers")])]
+    for repros, kind in ((bench.forkable(), "catalogue repros"), (breakers, "breakers")):
+        # With one worker, each script follows the last in the same place.
+        forked, fresh = (observed(repros, way, repros is breakers) for way in ("-j1", "--fresh"))
+        labels = ", ".join(dict.fromkeys(version for _, version in forked))
+        yield equal(f"{len(repros)} {kind} on {labels}: forked as with `--fresh`", forked, fresh)
 
 
 def first(bench: Bench) -> Iterator[Row]:
