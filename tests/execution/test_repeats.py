@@ -48,6 +48,25 @@ def test_a_timeout_that_nobody_expected_is_tried_again_alone(bugmatrix, counted)
     assert outcome(bugmatrix) == ("ok", {"ok": 1})
 
 
+def test_a_failed_script_is_not_cut_short_for_waiting_for_the_cpu(bugmatrix, index):
+    index.add_torch("2.1.0")
+    code = """
+        import atexit, os, time
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        for _ in range(5):
+            if not os.fork():
+                while True: pass
+        @atexit.register
+        def slow_teardown():
+            while time.process_time() < 1.2: pass
+        1 / 0
+    """
+    bugmatrix.repro("crowded", code)
+    (cell,) = bugmatrix.cells()
+    assert (cell["verdict"], cell["exit_code"]) == ("bug", 1)
+    assert cell["seconds"] > 5
+
+
 def test_a_want_of_memory_is_not_kept_as_the_answer(bugmatrix, counted):
     counted("if run == 1: raise MemoryError")
     assert outcome(bugmatrix) == ("error", {"error": 1})

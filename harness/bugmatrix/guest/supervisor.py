@@ -29,8 +29,7 @@ else:
 _TICK = 0.2
 _GLANCE = 0.02  # a fork bomb must be caught before it has all of the CPU
 _IMPORT_SECONDS = 600
-# How long a job may go on after the exception that decides it.
-_GRACE = {"main": 3, "thread": 5, "child": 5}
+_GRACE = 5  # how long a job may go on after the exception that decides it
 # One expression that binds no name, so that __main__ is still empty when a script gets it.
 _ZYGOTE = (
     "(lambda path, names, sys: (sys.path.pop(0), exec(compile(open(path).read(), path, 'exec'),"
@@ -50,6 +49,7 @@ class Run:
         self.started = time.monotonic()
         self.memory_kills = processes.memory_kills()
         self.pid = self.peak = 0
+        self.starved = 0.0
         self.forked = False
         self.stop_on = []  # type: list[str]
         self.status = None  # type: int | None
@@ -157,17 +157,17 @@ class Supervisor:
         limit = self.limits["memory"]
         if sum(tree.values()) > limit and processes.own_memory(list(tree)) > limit:
             return "memory"
-        now = time.monotonic()
+        # A busy host must not look like a hang, so time spent waiting for the CPU is given back.
+        run.starved = max(run.starved, processes.starved_seconds(run.pid))
+        now = time.monotonic() - min(run.starved, 2 * run.timeout)
         for pid, raised in run.events.read() if run.stop_on else ():
             where = raised.get("where", "main") if pid == run.pid else "child"
             text = "%s: %s" % (raised["type"], raised["message"])
             if where == "main" or capture.matches_any(run.stop_on, text):
-                run.decided_until = min(run.decided_until, now + _GRACE[where])
+                run.decided_until = min(run.decided_until, now + _GRACE)
         if now > run.decided_until:
             return "exception"
-        # A busy host must not look like a hang, so time spent waiting for the CPU is given back.
-        extra = min(processes.starved_seconds(run.pid), 2 * run.timeout)
-        return "timeout" if now - run.started > run.timeout + extra else None
+        return "timeout" if now - run.started > run.timeout else None
 
     def _finish(self, run: Run, collect: "list[str]", keep: "list[str]") -> "dict[str, Any]":
         seconds, status = time.monotonic() - run.started, run.status
