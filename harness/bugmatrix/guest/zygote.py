@@ -73,7 +73,8 @@ def _leave() -> None:
             stream.flush()
         ctypes.CDLL(None).fflush(None)
         os._exit(1)
-    made = {id(kind): kind for kind in map(type, gc.get_objects())}  # none of the frozen
+    # A frozen class may be all that holds one of the script's objects, whose end could crash.
+    made = {id(kind): kind for kind in map(type, gc.get_objects())}
     if any("__del__" in vars(base) for kind in made.values() for base in kind.__mro__):
         _thaw()
 
